@@ -1,0 +1,31 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+
+.PHONY: demo test lint bench
+
+demo: $(VENV)/installed
+	$(BIN)/freeriding run figure1
+
+test: $(VENV)/installed
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+
+lint: $(VENV)/installed build/typing
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(VENV)/installed
+	$(BIN)/python benchmarks/speed.py
+
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[test,lint]"
+	touch $@
+
+# Type checkers cannot follow the package-dir mapping, so lay the package out as it installs.
+.PHONY: build/typing
+build/typing:
+	rm -rf $@
+	mkdir -p $@/freeriding
+	cd $@/freeriding && ln -s ../../../abm/* ../../../scenarios ../../../analysis ../../../cli .

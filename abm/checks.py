@@ -1,0 +1,87 @@
+"""Checks on users' values. Each returns the value in its plain type, or refuses it by name."""
+
+import math
+import numbers
+import reprlib
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import psutil
+
+from .errors import FreeridingError, some, unknown
+
+__all__ = ["array", "distinct", "fits_in_memory", "flag", "number", "one_of", "whole"]
+
+
+def number(
+    name: str, value: Any, *, least: float = -math.inf, most: float = math.inf, above: bool = False
+) -> float:
+    """A finite number from `least` to `most`; with `above`, `least` itself is refused."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not abs(value) < 1e308:
+        raise FreeridingError(f"{name} must be a finite number, not {reprlib.repr(value)}.")
+    plain = float(value)
+    if plain < least or (above and plain == least):
+        bound = "above" if above else "at least"
+        raise FreeridingError(f"{name} must be {bound} {least:,}, not {value}.")
+    if plain > most:
+        raise FreeridingError(f"{name} must be at most {most:,}, not {value}.")
+    return plain
+
+
+def whole(name: str, value: Any, *, least: float = 0, most: float = math.inf) -> int:
+    """A whole number, which may be written as 1e5."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or value % 1 != 0:
+        raise FreeridingError(f"{name} must be a whole number, not {reprlib.repr(value)}.")
+    number(name, value, least=least, most=most)
+    return math.floor(value)
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise FreeridingError(f"{name} must be True or False, not {reprlib.repr(value)}.")
+    return bool(value)
+
+
+def one_of(name: str, value: Any, choices: Iterable[str]) -> str:
+    known = list(choices)
+    if not isinstance(value, str) or value not in known:
+        raise unknown(name, value, known)
+    return value
+
+
+def array(name: str, values: Any, *, ndim: int = 1) -> np.ndarray:
+    """A read-only copy of finite numbers, not empty."""
+    try:
+        copy = np.array(values, dtype=float, order="C")
+    except (TypeError, ValueError):
+        copy = np.empty(0)
+    if copy.ndim != ndim or not copy.size:
+        shape = "a list of numbers" if ndim == 1 else "a list of equally long lists of numbers"
+        raise FreeridingError(f"{name} must be {shape}, not {reprlib.repr(values)}.")
+    if not np.isfinite(copy).all():
+        place = np.argwhere(~np.isfinite(copy))[0]
+        value = "NaN" if np.isnan(copy[tuple(place)]) else "an infinity"
+        raise FreeridingError(f"{name} must be finite, but there is {value} at {place.tolist()}.")
+    copy.flags.writeable = False
+    return copy
+
+
+def distinct(what: str, names: Iterable[Any]) -> None:
+    """Refuse names that a table could not tell apart."""
+    seen: dict[str, Any] = {}
+    for name in names:
+        if str(name) in seen:
+            pair = some([repr(seen[str(name)]), repr(name)])
+            raise FreeridingError(f"Two {what} have names that are equal as text: {pair}.")
+        seen[str(name)] = name
+
+
+def fits_in_memory(what: str, size: float, advice: str) -> None:
+    """Refuse work of `size` bytes before any of it is allocated."""
+    free = psutil.virtual_memory().available
+    if size > free:
+        raise FreeridingError(
+            f"{what} needs about {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is "
+            f"free. {advice}"
+        )

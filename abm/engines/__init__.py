@@ -1,0 +1,1 @@
+"""Two engines that give the same ledgers: `events` is the definition, `compiled` the fast one."""

@@ -1,0 +1,81 @@
+"""Raw addresses in compiled code. Whoever hands one out keeps its memory alive."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+WORD = ir.IntType(64)
+
+
+@intrinsic
+def on_stack(_: Any, value: Any) -> Any:
+    """The address of a copy of the value, good until the calling function returns."""
+    plain = types.unliteral(value)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ptrtoint(cgutils.alloca_once_value(builder, args[0]), WORD)
+
+    return types.intp(plain), emit
+
+
+@intrinsic
+def float_at(_: Any, address: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(builder.inttoptr(args[0], ir.DoubleType().as_pointer()))
+
+    return types.float64(types.intp), emit
+
+
+@intrinsic
+def object_at(_: Any, kind: Any, address: Any) -> Any:
+    """The object of this layout whose memory begins at the address."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.inttoptr(args[1], WORD.as_pointer())
+
+    return kind.instance_type(kind, types.intp), emit
+
+
+@intrinsic
+def new_object(_: Any, kind: Any, words: Any) -> Any:
+    """An object of this layout on the stack, made of a tuple of integers."""
+    plain = types.UniTuple(types.int64, len(words))
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(cgutils.alloca_once_value(builder, args[1]), WORD.as_pointer())
+
+    return kind.instance_type(kind, plain), emit
+
+
+@intrinsic
+def call_at(_: Any, address: Any, signature: Any, args: Any) -> Any:
+    """Call the numba function at an address, passing on what it raises.
+
+    Unlike numba's first-class functions, this leaves the caller fit for the disk cache.
+    """
+    target = signature.instance_type.signature
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        convention = context.call_conv
+        kind = convention.get_function_type(target.return_type, target.args)
+        status, result = convention.call_function(
+            builder,
+            builder.inttoptr(values[0], kind.as_pointer()),
+            target.return_type,
+            target.args,
+            cgutils.unpack_tuple(builder, values[2]),
+        )
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+        return result
+
+    return target.return_type(types.intp, signature, types.Tuple(target.args)), emit
+
+
+def address_of(function: Any) -> int:
+    """Where `call_at` finds a numba function that was compiled for one signature."""
+    (compiled,) = function.overloads.values()
+    return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)

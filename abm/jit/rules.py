@@ -1,0 +1,157 @@
+"""The operations that compile, by the kinds of their operands. Any other is refused.
+
+A rule with no twin says that numba already does what Python and NumPy do.
+"""
+
+import math
+import operator as op
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numba import types
+
+from .. import rng
+from . import twins
+from .objects import ListView, Object
+
+_SCALARS = {types.boolean: "bool", types.int64: "int", types.float64: "float"}
+
+
+def kind(numba_type: Any) -> str:
+    """A type as Python sees it: "int", "float vector", "bool matrix", "int list" and so on."""
+    plain = types.unliteral(numba_type)
+    if isinstance(plain, types.Optional):  # numba raises if it finds None there
+        return kind(plain.type)
+    if isinstance(plain, types.Omitted):
+        return "None" if plain.value is None else type(plain.value).__name__
+    if isinstance(plain, ListView | types.List | types.UniTuple):
+        return f"{kind(plain.dtype)} list"
+    if isinstance(plain, types.Array):
+        return f"{kind(plain.dtype)} {'vector' if plain.ndim == 1 else 'matrix'}"
+    if isinstance(plain, types.BaseTuple) and len({kind(item) for item in plain}) == 1:
+        return f"{kind(plain[0])} list"
+    if isinstance(plain, types.SliceType):
+        return "slice"
+    if isinstance(plain, types.Function | types.NumberClass):
+        return "type"
+    if isinstance(plain, types.RangeType | types.IteratorType):
+        return "iterator"
+    if isinstance(plain, Object):
+        return plain.owner
+    return "None" if plain == types.none else _SCALARS.get(plain, str(plain))
+
+
+def _of(items: Iterable[str], *shapes: str) -> set[str]:
+    return {f"{item} {shape}" for item in items for shape in shapes}
+
+
+BOOL, INT, FLOAT, NONE, TYPE = {"bool"}, {"int"}, {"float"}, {"None"}, {"type"}
+NUMBER = INT | FLOAT
+SCALAR = NUMBER | BOOL
+BOOLS, INTS, FLOATS = (_of(item, "vector", "matrix") for item in (BOOL, INT, FLOAT))
+NUMBERS = INTS | FLOATS
+ARRAY = NUMBERS | BOOLS
+LIST = _of(SCALAR, "list")
+ROW = _of(NUMBER, "vector", "list")
+ITERABLE = ARRAY | LIST | {"iterator"}
+SHAPE = INT | {"int list"}
+VALUE = SCALAR | ARRAY
+
+_RULES: dict[Any, list[tuple[Sequence[Collection[str]], Any]]] = defaultdict(list)
+
+
+def _rule(operations: Iterable[Any], *operands: Collection[str], twin: Any = None) -> None:
+    for operation in operations:
+        _RULES[operation].append((operands, twin))
+
+
+def find(operation: Any, kinds: Sequence[str]) -> Any:
+    """The twin to call, or None to keep numba's own. Raises LookupError if there is no rule."""
+    for operands, twin in _RULES.get(operation, ()):
+        if len(operands) == len(kinds) and all(map(op.contains, operands, kinds)):
+            return twin
+    raise LookupError(operation)
+
+
+def knows(function: Any) -> bool:
+    return any(function is known for known in _RULES)
+
+
+# Arithmetic. Two bools have no rule: NumPy's add as `or`, and Python's as integers.
+_FOUR = op.add, op.sub, op.mul, op.truediv
+for _op, _twin in (op.add, twins.add), (op.sub, twins.subtract), (op.mul, twins.multiply):
+    _rule([_op], INT, INT | BOOL, twin=_twin)
+    _rule([_op], BOOL, INT, twin=_twin)
+_rule(_FOUR, NUMBER | NUMBERS, VALUE)
+_rule(_FOUR, VALUE, NUMBER | NUMBERS)
+_rule([op.floordiv, op.mod, divmod], NUMBER, NUMBER)
+_rule([op.pow], INT, INT, twin=twins.integer_power)
+_rule([op.pow, math.pow], NUMBER, NUMBER, twin=twins.power)
+_rule([op.pow], NUMBERS, INT, twin=twins.array_power)
+_rule([op.neg, op.pos, abs, np.abs], NUMBER | NUMBERS)
+_rule([op.lshift], INT, INT, twin=twins.shift_left)
+_rule([op.rshift], INT, INT, twin=twins.shift_right)
+_rule([op.and_, op.or_, op.xor], INT, INT)
+_rule([op.and_, op.or_, op.xor], BOOL | BOOLS, BOOL | BOOLS)
+_rule([op.invert], INT | BOOLS)
+for _update, _op in zip((op.iadd, op.isub, op.imul, op.itruediv), _FOUR, strict=True):
+    _rule([_update], FLOATS, VALUE, twin=twins.in_place(_op))
+    if _op is not op.truediv:
+        _rule([_update], INTS, INT | BOOL | INTS | BOOLS, twin=twins.in_place(_op))
+
+# Comparisons and truth
+_rule([op.eq, op.ne, op.lt, op.le, op.gt, op.ge], VALUE, VALUE)
+_rule([op.is_, op.is_not], VALUE | LIST | NONE, NONE)
+_rule([op.contains], ROW, NUMBER)
+_rule([op.not_, bool], SCALAR | NONE)
+
+# Built-ins
+_rule([float], SCALAR)
+_rule([int], INT | BOOL)
+for _function in int, round, math.floor, math.ceil:
+    _rule([_function], NUMBER, twin=twins.to_integer(_function))
+for _function, _beats in (max, op.gt), (min, op.lt):
+    _rule([_function], NUMBER, NUMBER, twin=twins.first_of_two(_beats))
+    _rule([_function], ROW, twin=twins.first_of_all(_beats))
+_rule([sum], _of(SCALAR, "vector") | {"int list"})  # Python 3.12 compensates a list of floats
+_rule([len], ARRAY | LIST)
+_rule([enumerate], ITERABLE)
+_rule([enumerate], ITERABLE, INT)
+for _count in 1, 2, 3:
+    _rule([range, np.arange], *[INT] * _count)
+    _rule([slice], *[INT | NONE] * _count)
+    _rule([zip], *[ITERABLE] * _count)
+_rule([op.mul], LIST, INT)
+_rule([".append", ".index"], LIST, SCALAR)
+
+# The math module
+_rule([math.isnan, math.isinf, math.isfinite, math.fabs], NUMBER)
+_rule([math.copysign], NUMBER, NUMBER)
+for _name in "sqrt exp expm1 log log1p log2 log10 sin cos tanh erf erfc".split():  # noqa: SIM905
+    _rule([getattr(math, _name)], NUMBER, twin=twins.finite(getattr(math, _name)))
+
+# NumPy
+for _ufunc in np.exp, np.expm1, np.log, np.log1p, np.log2, np.log10, np.tanh:
+    _of_number, _of_array = twins.by_numpy(_ufunc)
+    _rule([_ufunc], NUMBER, twin=_of_number)
+    _rule([_ufunc], NUMBERS, twin=_of_array)
+_rule([np.sqrt, np.isnan, np.isinf, np.isfinite], NUMBER | NUMBERS)
+_rule([np.floor, np.ceil], FLOAT | FLOATS)
+_rule([np.maximum, np.minimum], NUMBER | NUMBERS, NUMBER | NUMBERS)
+_rule([np.where], BOOLS, NUMBER | NUMBERS, NUMBER | NUMBERS)
+_rule([np.where, np.nonzero, np.flatnonzero, np.count_nonzero, np.any, np.all], ARRAY)
+_rule([np.argmax, np.argmin, np.max, np.min], ARRAY | ROW)
+_rule([".argmax", ".argmin", ".max", ".min", ".any", ".all", ".copy"], ARRAY)
+_rule([np.sum, ".sum", np.mean, ".mean"], INTS | BOOLS)
+_rule([np.sum, ".sum"], {"float vector"}, twin=twins.total)
+_rule([np.mean, ".mean"], {"float vector"}, twin=twins.mean)
+_rule([np.cumsum, ".cumsum"], NUMBERS)
+_rule([".fill"], ARRAY, SCALAR)
+_rule([np.array, np.asarray], ARRAY | LIST)
+_rule([np.zeros, np.ones, np.empty], SHAPE)
+_rule([np.zeros, np.ones, np.empty], SHAPE, TYPE)
+_rule([np.full], SHAPE, SCALAR)
+
+_rule([rng.mix], INT, INT)

@@ -1,0 +1,214 @@
+"""Operations on which numba departs from Python or NumPy, written again to agree to the bit.
+
+Where Python's answer has no machine form (a huge integer, an exception), a twin raises, and the
+run falls back to the events engine.
+"""
+
+import ctypes
+import math
+from collections.abc import Callable
+from typing import Any
+
+import llvmlite.binding
+import numpy as np
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic, overload, register_jitable
+
+from .. import rng
+from .pointers import float_at, on_stack
+
+EXACT = 2**53  # up to here a float holds every integer, so mixing the two loses nothing
+
+
+def twin(function: Callable[..., Any], of: Any = None) -> Any:
+    if of is not None:  # closures that share a name would share a symbol across cached libraries
+        function.__qualname__ += f"_{of.__module__}_{of.__name__}"
+    return njit(function, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=True)
+
+
+@twin
+def _small(value: Any) -> Any:
+    if not -EXACT < value < EXACT:
+        raise OverflowError("an integer is past 2**53, or was made from NaN")
+    return value
+
+
+@twin
+def add(a: int, b: int) -> int:
+    return _small(a + b)
+
+
+@twin
+def subtract(a: int, b: int) -> int:
+    return _small(a - b)
+
+
+@twin
+def multiply(a: int, b: int) -> int:
+    if not (-(2**26) < a < 2**26 and -(2**26) < b < 2**26):
+        _small(float(a) * float(b))
+    return a * b
+
+
+@intrinsic
+def _pow(_: Any, base: Any, exponent: Any) -> Any:
+    """The C library's pow, which LLVM would otherwise turn into a product or a root."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()] * 2)
+        function = cgutils.get_or_insert_function(builder.module, kind, "pow")
+        function.attributes.add("nobuiltin")
+        return builder.call(function, args)
+
+    return types.float64(types.float64, types.float64), emit
+
+
+@twin
+def _finite(value: float) -> float:
+    if not math.isfinite(value):
+        raise ValueError("a power or a function of the math module is not finite")
+    return value
+
+
+@twin
+def power(base: float, exponent: float) -> float:
+    return _finite(_pow(base, exponent))
+
+
+@twin
+def integer_power(base: int, exponent: int) -> int:
+    if exponent < 0:
+        raise ValueError("an integer has a negative power; write 2.0 ** -n for 2 ** -n")
+    _small(power(base, exponent))
+    return base**exponent
+
+
+@twin
+def array_power(base: np.ndarray, exponent: int) -> np.ndarray:
+    if exponent != 2:
+        raise ValueError("an array has a power other than 2")
+    return base * base
+
+
+@twin
+def shift_left(value: int, places: int) -> int:
+    return multiply(value, 1 << _places(places))
+
+
+@twin
+def shift_right(value: int, places: int) -> int:
+    return value >> _places(places)
+
+
+@twin
+def _places(places: int) -> int:
+    if not 0 <= places < 63:
+        raise ValueError("a shift is outside 0 to 62")
+    return places
+
+
+def finite(function: Any) -> Any:
+    """The math module raises where C returns NaN or an infinity."""
+    return twin(lambda x: _finite(function(x)), function)
+
+
+def to_integer(function: Any) -> Any:
+    return twin(lambda x: function(_small(float(x))), function)
+
+
+def in_place(operation: Any) -> Any:
+    """NumPy reads all of an overlapping operand before it writes, and checks its shape."""
+
+    def update(target: np.ndarray, operand: np.ndarray) -> np.ndarray:
+        target[...] = operation(target, operand)
+        return target
+
+    return twin(update, operation)
+
+
+def first_of_two(beats: Any) -> Any:
+    """Python's max and min keep the earlier of two values that do not compare."""
+    return twin(lambda a, b: b if beats(b, a) else a, beats)
+
+
+def first_of_all(beats: Any) -> Any:
+    def extreme(values: Any) -> Any:
+        if len(values) == 0:
+            raise ValueError("max or min of nothing")
+        best = values[0]
+        for value in values:
+            if beats(value, best):
+                best = value
+        return best
+
+    return twin(extreme, beats)
+
+
+class _UFunc(ctypes.Structure):
+    """The start of PyUFuncObject, from NumPy's public C API."""
+
+    _fields_ = (
+        ("head", ctypes.c_byte * object.__basicsize__),
+        ("counts", ctypes.c_int * 4),
+        ("functions", ctypes.POINTER(ctypes.c_void_p)),
+    )
+
+
+def _inner_loop(ufunc: np.ufunc, signature: str) -> Any:
+    """NumPy's own machine code, whose last bit depends on the processor."""
+    symbol = f"freeriding_{ufunc.__name__}"
+    address = _UFunc.from_address(id(ufunc)).functions[ufunc.types.index(signature)]
+    llvmlite.binding.add_symbol(symbol, address)
+    return types.ExternalFunction(symbol, types.void(*[types.intp] * 4))
+
+
+def by_numpy(ufunc: np.ufunc) -> tuple[Any, Any]:
+    """A ufunc's twins for a number and for an array."""
+    loop = _inner_loop(ufunc, "d->d")
+
+    def of_number(x: float) -> float:
+        cell = on_stack(float(x))
+        loop(on_stack((cell, cell)), on_stack(1), on_stack((8, 8)), 0)
+        return float_at(cell)
+
+    def of_array(x: np.ndarray) -> np.ndarray:
+        out = np.ascontiguousarray(x).astype(np.float64)
+        cells = np.intp(out.ctypes.data)
+        loop(on_stack((cells, cells)), on_stack(out.size), on_stack((8, 8)), 0)
+        return out
+
+    return twin(of_number, ufunc), twin(of_array, ufunc)
+
+
+_add_loop = _inner_loop(np.add, "dd->d")
+
+
+@twin
+def total(values: np.ndarray) -> float:
+    """NumPy sums in pairs, and numba from left to right."""
+    cell, items = on_stack(0.0), np.intp(values.ctypes.data)
+    count, step = len(values), values.strides[0]
+    _add_loop(on_stack((cell, items, cell)), on_stack(count), on_stack((0, step, 0)), 0)
+    return float_at(cell) + 0 * len(values)  # the last use keeps `values` alive through the call
+
+
+@twin
+def mean(values: np.ndarray) -> float:
+    return total(values) / len(values)
+
+
+register_jitable(_nrt=True)(rng.many)
+
+
+@overload(rng.each, strict=False, jit_options={"_nrt": True})
+def _each(sampler: Any, source: Any, a: Any, b: Any, size: Any) -> Any:
+    """The choice that `rng.each` makes by value, made by type."""
+    if not isinstance(size, types.NoneType | types.Omitted):
+        return lambda sampler, source, a, b, size: rng.many(sampler, source, a, b, size)
+    if isinstance(a, types.Number) and isinstance(b, types.Number):
+        return lambda sampler, source, a, b, size: sampler(source, a, b)
+    return lambda sampler, source, a, b, size: rng.many(
+        sampler, source, a, b, np.broadcast_shapes(np.shape(a), np.shape(b))
+    )

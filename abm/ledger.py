@@ -1,0 +1,52 @@
+"""What a run is asked to do, and the accounts that both engines keep of it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from . import rng
+from .town import Town
+
+Tick = Callable[[float], None]
+"""Told of each step of progress, in replications."""
+
+PULL = np.dtype([("arm", "i8"), ("reward", "f8")])
+
+
+@dataclass(frozen=True)
+class Job:
+    town: Town
+    keys: np.ndarray  # one for each agent, from the seed and its name
+    checkpoints: list[int]
+    trace: bool
+    hindsight: bool
+
+
+class Ledger:
+    """The accounts of some replications, indexed by replication and then by agent."""
+
+    def __init__(self, job: Job, reps: range) -> None:
+        agents, arms = job.town.gaps.shape
+        shape = len(reps), agents
+        self.keys = rng.stream_keys(job.keys, reps.start, len(reps), arms)
+        self.counts = np.zeros((*shape, arms), np.int64)
+        self.earned = np.zeros(shape)
+        # What each arm would have paid, had the agent pulled it every time.
+        self.luck = np.zeros((*shape, arms if job.hindsight else 0))
+        self.trace = np.zeros((*shape, job.town.horizon if job.trace else 0), PULL)
+        self.history: dict[str, list[np.ndarray]] = {}
+
+    def record(self, town: Town) -> None:
+        """Note the totals at a checkpoint."""
+        pulls = self.counts.sum(axis=2)
+        totals = {
+            "pulls": pulls,
+            "reward": self.earned.copy(),
+            "regret": (self.counts * town.gaps).sum(axis=2),
+            "realized_regret": pulls * town.means.max(axis=1) - self.earned,
+        }
+        if self.luck.size:
+            totals["hindsight_regret"] = self.luck.max(axis=2) - self.earned
+        for name, total in totals.items():
+            self.history.setdefault(name, []).append(total)

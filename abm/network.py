@@ -1,0 +1,109 @@
+"""The observation graph, read once into arrays."""
+
+import functools
+import re
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from typing import Any, NoReturn
+
+import networkx as nx
+import numpy as np
+
+from . import checks
+from .errors import FreeridingError, some, unknown
+
+ACTIONS, REWARDS, CONTEXT = 1, 2, 4
+SHOWN = {"actions": ACTIONS, "rewards": REWARDS, "context": CONTEXT}
+EVERYTHING = frozenset(SHOWN)
+
+EDGE = np.dtype([("observer", "i8"), ("observed", "i8"), ("sees", "i8"), ("delay", "f8")])
+
+
+def bits(sees: Any, what: str = "sees") -> int:
+    """`{"actions", "rewards"}` or `"actions+rewards"` as flags."""
+    if isinstance(sees, str):
+        sees = re.findall(r"[^\s+,]+", sees)
+    if not isinstance(sees, Iterable) or isinstance(sees, dict):
+        raise FreeridingError(f"{what} must be a set of {some(SHOWN)}, not {sees!r}.")
+    flags = 0
+    for word in sees:
+        if not isinstance(word, str) or word not in SHOWN:
+            raise unknown(f"word in {what}", word, SHOWN)
+        flags |= SHOWN[word]
+    return flags
+
+
+@functools.cache
+def words(flags: int) -> frozenset[str]:
+    return frozenset(word for word, flag in SHOWN.items() if flags & flag)
+
+
+def phrase(flags: int) -> str:
+    return " and ".join(sorted(words(flags)))
+
+
+class _Sealed(dict[str, Any]):
+    """An edge's attributes in a scenario, where an edit would otherwise be silently ignored."""
+
+    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise FreeridingError(
+            "A scenario's graph cannot be edited. Edit scenario.graph.copy(), and pass that to "
+            "scenario.replace(graph=…)."
+        )
+
+    __setitem__ = __delitem__ = update = pop = clear = setdefault = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
+def sealed(graph: Any) -> nx.Graph:
+    """A copy that later edits of the user's graph do not reach."""
+    if not isinstance(graph, nx.Graph) or graph.is_multigraph():
+        raise FreeridingError(
+            f"graph must be a networkx Graph or DiGraph, not a {type(graph).__name__}."
+        )
+    copy = graph.copy()
+    for _, edges in copy.adjacency():
+        for observed, attributes in edges.items():
+            edges[observed] = _Sealed(attributes)
+    return nx.freeze(copy)
+
+
+def read_edges(graph: nx.Graph | None, names: Sequence[Hashable]) -> np.ndarray:
+    """Every edge but the self-loops, muted ones too, in order of observer and then observed."""
+    if graph is None:
+        return np.empty(0, EDGE)
+    place = {name: i for i, name in enumerate(names)}
+    _match(graph, place)
+    edges = np.fromiter(
+        (
+            (place[observer], place[observed], *_terms(observer, observed, attributes))
+            for observer, out in graph.adjacency()
+            for observed, attributes in out.items()
+            if observed != observer
+        ),
+        EDGE,
+    )
+    return edges[np.lexsort((edges["observed"], edges["observer"]))]
+
+
+def _match(graph: nx.Graph, agents: Collection[Hashable]) -> None:
+    strays = [repr(node) for node in graph if node not in agents]
+    missing = [repr(name) for name in agents if name not in graph]
+    problems = []
+    if strays:
+        problems.append(f"These nodes of the graph have no agent: {some(strays)}.")
+    if missing:
+        problems.append(f"These agents have no node in the graph: {some(missing)}.")
+    if problems:
+        raise FreeridingError(" ".join(problems))
+
+
+def _terms(observer: Hashable, observed: Hashable, edge: dict[str, Any]) -> tuple[int, float]:
+    try:
+        return (
+            bits(edge["sees"]) if "sees" in edge else ACTIONS | REWARDS | CONTEXT,
+            checks.number("delay", edge["delay"], least=0) if "delay" in edge else 0.0,
+        )
+    except FreeridingError as error:
+        raise FreeridingError(f"On the edge {observer} → {observed}: {error}") from None

@@ -1,0 +1,1 @@
+"""The built-in policies. Each is written, and compiled, exactly as a user's own would be."""

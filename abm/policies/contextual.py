@@ -1,0 +1,192 @@
+"""Free riders for contextual arms, who must translate others' rewards into their own."""
+
+import math
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+
+from .. import checks
+from ..errors import FreeridingError
+from ..network import EVERYTHING
+from ..policy import SELF, Policy, Pull, Turn, View, argmax
+from ..rng import Rng
+from .samples import BOTH, EPOCHS, FirstSamples, Samples, checked_alpha, checked_gamma, settled_alpha
+
+Coefficients = Mapping[Hashable, float] | None
+
+
+def contexts(view: View) -> np.ndarray:
+    """The neighbours' contexts as rows, and the agent's own as the last."""
+    if view.context is None:
+        raise FreeridingError("it needs a context. Use fr.Agent(policy, context=[…]).")
+    for neighbour in view.neighbours:
+        if neighbour.context is None:
+            raise FreeridingError(f"it needs its neighbours' contexts; {neighbour.name} has none.")
+    return np.array([*(neighbour.context for neighbour in view.neighbours), view.context])
+
+
+class Combiner(Policy):
+    """Takes its own context as Σ c_p·x_p over its neighbours p."""
+
+    def __init__(self, *, coefficients: Coefficients = None) -> None:
+        if coefficients is not None:
+            if not isinstance(coefficients, Mapping):
+                raise FreeridingError("coefficients must map neighbours' names to numbers.")
+            coefficients = {
+                name: checks.number(f"The coefficient of {name}", c)
+                for name, c in coefficients.items()
+            }
+        self.coefficients = coefficients
+
+    @property
+    def needs(self) -> frozenset[str]:  # type: ignore[override]
+        return EVERYTHING if self.coefficients is None else BOTH
+
+    def named_neighbours(self) -> list[Hashable]:
+        return [name for name, c in (self.coefficients or {}).items() if c]
+
+    def start(self, view: View) -> None:
+        if self.coefficients is not None:
+            self.c = np.array([self.coefficients.get(p.name, 0.0) for p in view.neighbours])
+        else:
+            x = contexts(view)
+            c = np.linalg.lstsq(x[:-1].T, x[-1])[0]  # the least-squares c of least norm
+            self.c = np.where(abs(c) > 1e-12 * abs(c).max(initial=0), c, 0.0)
+
+
+class LinearGreedy(Combiner):
+    """Section 6's rider: pulls the argmax of Σ c_p × (p's sample mean)."""
+
+    def start(self, view: View) -> None:
+        super().start(view)
+        shape = len(self.c), view.arms
+        self.count = np.zeros(shape)
+        self.mean = np.full(shape, view.guess)
+        self.score = np.zeros(view.arms)  # less Σ c_p × guess, which is the same for every arm
+
+    def observe(self, pull: Pull) -> None:
+        if pull.source != SELF:
+            p, arm = pull.source, pull.arm
+            self.count[p, arm] += 1
+            step = (pull.reward - self.mean[p, arm]) / self.count[p, arm]
+            self.mean[p, arm] += step
+            self.score[arm] += self.c[p] * step
+
+    def choose(self, turn: Turn, rng: Rng) -> int:
+        return argmax(self.score, rng)
+
+
+class UCBMeanGreedy(Combiner):
+    """Theorem 9's rider: combines each neighbour's first ⌈γj⌉ samples of each arm in epoch j.
+
+    In an epoch for which a neighbour has too few, it plays α-UCB from scratch.
+    """
+
+    def __init__(
+        self, gamma: float, *, alpha: float | None = None, coefficients: Coefficients = None
+    ) -> None:
+        super().__init__(coefficients=coefficients)
+        self.gamma = checked_gamma(gamma)
+        self.alpha: Any = checked_alpha(alpha)
+
+    def start(self, view: View) -> None:
+        super().start(view)
+        self.alpha = settled_alpha(self.alpha, view)
+        sizes = [max(1, math.ceil(self.gamma * j)) for j in range(EPOCHS)]
+        self.seen = FirstSamples(len(self.c), view.arms, sizes)
+        self.own = Samples(view.arms)
+        self.score = np.zeros(view.arms)
+        # A muted neighbour never has enough samples, and without any there is nothing to combine.
+        self.served = np.count_nonzero(self.c) >= max(1, len(self.named_neighbours()))
+        self.riding = False
+        self.epoch = self.began = 0
+
+    def observe(self, pull: Pull) -> None:
+        if pull.source != SELF:
+            self.seen.add(pull.source, pull.arm, pull.reward)
+        elif not self.riding:
+            self.own.add(pull.arm, pull.reward)
+
+    def choose(self, turn: Turn, rng: Rng) -> int:
+        if turn.n >= 2 * self.began:
+            self.riding = self.served and self.combine(self.epoch)
+            self.own.clear()
+            self.epoch, self.began = self.epoch + 1, turn.n
+        if self.riding:
+            return argmax(self.score, rng)
+        return self.own.most_optimistic(self.alpha, turn.n - self.began + 1, rng)
+
+    def combine(self, j: int) -> bool:
+        """Score the arms for epoch j, and say whether there were samples enough."""
+        for arm in range(len(self.score)):
+            self.score[arm] = 0.0
+            for p in range(len(self.c)):
+                if self.c[p] != 0:
+                    if self.seen.missing(p, arm, j) > 0:
+                        return False
+                    self.score[arm] += self.c[p] * self.seen.summed(p, arm, j)
+        return True
+
+
+class Ridge:
+    """For each arm, a ridge regression of rewards on contexts, read at the agent's own context."""
+
+    def __init__(self, view: View, penalty: float) -> None:
+        self.x = contexts(view)
+        self.guess = view.guess
+        features = self.x.shape[1]
+        self.gram = np.tile(penalty * np.eye(features), (view.arms, 1, 1))
+        self.moment = np.zeros((view.arms, features))
+        self.stale = np.ones(view.arms, bool)
+        self.estimate = np.zeros(view.arms)  # of the mean, less the guess
+        self.variance = np.zeros(view.arms)  # x'·gram⁻¹·x
+        self.factor = np.zeros((features + 2, features))
+
+    def add(self, pull: Pull) -> None:
+        x = self.x[min(pull.source, len(self.x) - 1)]
+        for i in range(self.moment.shape[1]):
+            self.moment[pull.arm, i] += x[i] * (pull.reward - self.guess)
+            for j in range(i + 1):
+                self.gram[pull.arm, i, j] += x[i] * x[j]
+        self.stale[pull.arm] = True
+
+    def refresh(self) -> None:
+        for arm in range(len(self.stale)):
+            if self.stale[arm]:
+                self.solve(arm)
+                self.stale[arm] = False
+
+    def solve(self, arm: int) -> None:
+        """Factor gram as L·L'. Two more rows of the same recurrence give L⁻¹x and L⁻¹moment."""
+        d, factor = self.moment.shape[1], self.factor
+        estimate = variance = 0.0
+        for j in range(d):
+            factor[d, j], factor[d + 1, j] = self.x[-1, j], self.moment[arm, j]
+            for i in range(j, d + 2):
+                rest = self.gram[arm, i, j] if i < d else factor[i, j]
+                for m in range(j):
+                    rest -= factor[i, m] * factor[j, m]
+                factor[i, j] = math.sqrt(rest) if i == j else rest / factor[j, j]
+            estimate += factor[d, j] * factor[d + 1, j]
+            variance += factor[d, j] * factor[d, j]
+        self.estimate[arm], self.variance[arm] = estimate, variance
+
+
+class RidgeGreedy(Policy):
+    """Pulls the best arm by ridge regression on contexts, over its own and its neighbours' pulls."""
+
+    needs = EVERYTHING
+
+    def __init__(self, *, penalty: float = 1.0) -> None:
+        self.penalty = checks.number("penalty", penalty, least=0, above=True)
+
+    def start(self, view: View) -> None:
+        self.ridge = Ridge(view, self.penalty)
+
+    def observe(self, pull: Pull) -> None:
+        self.ridge.add(pull)
+
+    def choose(self, turn: Turn, rng: Rng) -> int:
+        self.ridge.refresh()
+        return argmax(self.ridge.estimate, rng)

@@ -1,0 +1,134 @@
+"""The bookkeeping that several policies share."""
+
+import math
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from .. import checks
+from ..errors import FreeridingError
+from ..policy import Policy, Pull, View, argmax
+from ..rng import Rng
+
+EPOCHS = 50  # doubling epochs enough for the longest horizon
+BOTH = frozenset({"actions", "rewards"})
+
+
+class Samples:
+    """Each arm's sample mean. An arm without samples has the mean +∞, so it is tried first."""
+
+    def __init__(self, arms: int) -> None:
+        self.count = np.zeros(arms)
+        self.total = np.zeros(arms)
+        self.mean = np.full(arms, math.inf)
+        self.width = np.zeros(arms)  # 1/√count
+        self.index = np.zeros(arms)
+
+    def add(self, arm: int, reward: float) -> None:
+        count, total = self.count[arm] + 1, self.total[arm] + reward
+        self.count[arm], self.total[arm] = count, total
+        self.mean[arm] = total / count
+        self.width[arm] = 1 / math.sqrt(count)
+
+    def clear(self) -> None:
+        for arm in range(len(self.count)):
+            self.count[arm] = self.total[arm] = self.width[arm] = 0.0
+            self.mean[arm] = math.inf
+
+    def most_optimistic(self, alpha: float, t: int, rng: Rng) -> int:
+        """α-UCB's choice for pull t: the argmax of mean + √(α ln t / 2N)."""
+        reach = math.sqrt(alpha * math.log(t) / 2)
+        index, mean, width = self.index, self.mean, self.width
+        for arm in range(len(index)):
+            index[arm] = mean[arm] + reach * width[arm]
+        return argmax(index, rng)
+
+
+class FirstSamples:
+    """For each source and arm, the sum of its first `sizes[j]` samples, for every epoch j."""
+
+    def __init__(self, sources: int, arms: int, sizes: Sequence[int]) -> None:
+        self.sizes = np.array(sizes)
+        self.count = np.zeros((sources, arms), np.int64)
+        self.total = np.zeros((sources, arms))
+        self.sums = np.zeros((sources, arms, len(sizes)))
+        self.filled = np.full((sources, arms), list(sizes).count(0))
+
+    def add(self, source: int, arm: int, reward: float) -> None:
+        self.count[source, arm] += 1
+        self.total[source, arm] += reward
+        j = self.filled[source, arm]
+        while j < len(self.sizes) and self.sizes[j] == self.count[source, arm]:
+            self.sums[source, arm, j] = self.total[source, arm]
+            j += 1
+        self.filled[source, arm] = j
+
+    def missing(self, source: int, arm: int, j: int) -> int:
+        return max(0, self.sizes[j] - self.count[source, arm])
+
+    def summed(self, source: int, arm: int, j: int) -> float:
+        """The sum of the epoch's samples, or of those that there are so far."""
+        if j < self.filled[source, arm]:
+            return self.sums[source, arm, j]
+        return self.total[source, arm]
+
+
+class Listener(Policy):
+    """Learns from its own pulls and, with `listen`, from its neighbours' as if they were its own."""
+
+    def __init__(self, *, listen: bool = False) -> None:
+        self.listen = checks.flag("listen", listen)
+
+    @property
+    def needs(self) -> frozenset[str]:  # type: ignore[override]
+        return BOTH if self.listen else frozenset()
+
+    @property
+    def role(self) -> str:
+        return "explorer"
+
+    def start(self, view: View) -> None:
+        self.samples = Samples(view.arms)
+
+    def observe(self, pull: Pull) -> None:
+        self.samples.add(pull.arm, pull.reward)
+
+
+class Watcher(Policy):
+    """Heeds the one neighbour that `watch` names, or else all of them, pooled."""
+
+    def __init__(self, *, watch: Hashable = None) -> None:
+        if not isinstance(watch, Hashable):
+            raise FreeridingError(f"watch must be one neighbour's name, not {watch!r}.")
+        self.watch = watch
+
+    def named_neighbours(self) -> tuple[Hashable, ...]:
+        return () if self.watch is None else (self.watch,)
+
+    def start(self, view: View) -> None:
+        heeded = [self.watch in (None, neighbour.name) for neighbour in view.neighbours]
+        self.heeded = np.array(heeded, bool)
+
+    def heeds(self, pull: Pull) -> bool:
+        return pull.source < len(self.heeded) and self.heeded[pull.source]
+
+
+def known_noise(view: View) -> float:
+    if not math.isfinite(view.noise):
+        raise FreeridingError(
+            "it must know how noisy rewards are. Give the arms noise= or a finite reward_range=."
+        )
+    return view.noise
+
+
+def checked_alpha(alpha: float | None) -> float | None:
+    return None if alpha is None else checks.number("alpha", alpha, least=0)
+
+
+def checked_gamma(gamma: float) -> float:
+    return checks.number("gamma", gamma, least=0, most=10**12, above=True)
+
+
+def settled_alpha(alpha: float | None, view: View) -> float:
+    """By default 8·noise², which is the paper's 2 for rewards on [0, 1]."""
+    return 8 * known_noise(view) ** 2 if alpha is None else alpha

@@ -1,0 +1,109 @@
+"""What a policy is, and all that it is ever told."""
+
+import inspect
+import math
+from collections.abc import Collection, Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .rng import Rng
+
+# Large and positive, so that using one as an index fails instead of reading the last item.
+SELF = 2**31 - 1
+HIDDEN = 2**31 - 2
+
+
+class Neighbour(NamedTuple):
+    name: Hashable
+    sees: frozenset[str]
+    context: np.ndarray | None
+
+
+class View(NamedTuple):
+    """What an agent knows before its first pull."""
+
+    arms: int
+    horizon: int
+    reward_range: tuple[float, float]
+    noise: float
+    context: np.ndarray | None
+    neighbours: tuple[Neighbour, ...]
+
+    @property
+    def guess(self) -> float:
+        """The mean to assume without data: the range's middle, or 0 if it is unbounded."""
+        low, high = self.reward_range
+        return (low + high) / 2 if math.isfinite(high - low) else 0.0
+
+
+class Pull(NamedTuple):
+    source: int  # an index into view.neighbours, or SELF
+    arm: int  # HIDDEN if the edge hides actions
+    reward: float  # NaN if the edge hides rewards
+    t: float
+
+
+class Turn(NamedTuple):
+    n: int  # counts this agent's pulls from 1: the paper's t
+    t: float
+
+
+class Policy:
+    """How an agent chooses. Subclass it and write `choose`; each agent gets its own copy."""
+
+    needs: Collection[str] = frozenset()
+    """What an edge must show to be of use: any of "actions", "rewards" and "context"."""
+
+    @property
+    def role(self) -> str:
+        return "rider" if self.needs else "explorer"
+
+    def named_neighbours(self) -> Collection[Hashable]:
+        """The neighbours that the parameters name, so that a mistyped one can be refused."""
+        return ()
+
+    def start(self, view: View) -> None:
+        """Set up the state. Any Python will do, if it is the same for every replication."""
+
+    def observe(self, pull: Pull) -> None:
+        """Learn from a pull, the agent's own or a neighbour's."""
+
+    def choose(self, turn: Turn, rng: Rng) -> int:
+        """The position of the arm to pull."""
+        raise NotImplementedError(f"{type(self).__name__} has no method choose(self, turn, rng)")
+
+    def __repr__(self) -> str:
+        shown = []
+        for name, parameter in inspect.signature(type(self)).parameters.items():
+            value = getattr(self, name, parameter.default)
+            if repr(value) != repr(parameter.default):
+                shown.append(f"{name}={_brief(value)}")
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, dict | list | tuple | np.ndarray) and len(repr(value)) > 80:
+        return f"<{len(value)} values>"
+    return repr(value)
+
+
+def argmax(values: Any, rng: Rng) -> int:
+    """The position of the largest value. Ties break at random."""
+    best, ties, top = 0, 0, values[0]
+    for i in range(len(values)):
+        value = values[i]
+        if value < top:
+            continue
+        if value > top:
+            best, ties, top = i, 1, value
+        elif value == top:
+            ties += 1
+        else:
+            raise ValueError("argmax got NaN, which is what a hidden reward reads as")
+    if ties > 1:
+        for _ in range(rng.integers(ties)):
+            best += 1
+            while values[best] != top:
+                best += 1
+    return best

@@ -1,0 +1,150 @@
+"""A run's tables, and the folder that holds them."""
+
+import ast
+import contextlib
+import importlib.metadata
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow
+
+from .errors import FreeridingError
+from .tables import labels
+
+FORMAT = 1
+VERSION = importlib.metadata.version("freeriding")
+TABLES = "regret", "agents", "arms", "edges", "pulls"
+NAME_COLUMNS = {
+    "agents": ("agent", "observer", "observed"),
+    "arms": ("arm", "best_arm"),
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Result:
+    """Plain DataFrames. `pulls` is None unless the run had `trace=True`."""
+
+    regret: pd.DataFrame
+    agents: pd.DataFrame
+    arms: pd.DataFrame
+    edges: pd.DataFrame
+    pulls: pd.DataFrame | None = None
+    manifest: dict[str, Any]
+
+    @classmethod
+    def of(cls, tables: Mapping[str, pd.DataFrame], settings: Mapping[str, Any]) -> Self:
+        return cls(**tables, manifest={"format": FORMAT, "version": VERSION, **settings})
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {name: table for name in TABLES if (table := getattr(self, name)) is not None}
+
+    @property
+    def notes(self) -> list[str]:
+        """What the scenario assumes."""
+        return self.manifest["notes"]
+
+    def save(self, folder: str | os.PathLike[str]) -> Path:
+        """Write a new folder, whole or not at all. An existing result is never overwritten."""
+        spellings: dict[str, dict[str, str]] = {group: {} for group in NAME_COLUMNS}
+        with _new_folder(Path(folder)) as draft:
+            for name, table in self.tables.items():
+                _as_text(table, spellings).to_parquet(draft / f"{name}.parquet", index=False)
+            manifest = {**self.manifest, "tables": list(self.tables), "names": spellings}
+            (draft / "manifest.json").write_text(json.dumps(manifest, indent=2) + "\n", "utf-8")
+        return Path(folder)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Result: {len(self.agents):,} agents, {self.manifest['horizon']:,} rounds, "
+            f"{self.manifest['reps']:,} replications; tables {', '.join(self.tables)}>"
+        )
+
+
+def load(folder: str | os.PathLike[str]) -> Result:
+    """Open a folder that `Result.save` or the command line wrote."""
+    path = Path(folder)
+    if not (path / "manifest.json").is_file():
+        raise FreeridingError(f"{path} is not a result folder: it has no manifest.json.")
+    try:
+        manifest = json.loads((path / "manifest.json").read_text("utf-8"))
+        if manifest["format"] > FORMAT:
+            raise FreeridingError(
+                f"{path} has format {manifest['format']}, and this version of freeriding reads "
+                f"up to {FORMAT}. Upgrade freeriding."
+            )
+        saved, spellings = manifest.pop("tables"), manifest.pop("names")
+        tables = {
+            name: _as_names(pd.read_parquet(path / f"{name}.parquet"), spellings)
+            for name in TABLES
+            if name in saved
+        }
+        return Result(**tables, manifest=manifest)
+    except (OSError, ValueError, KeyError, TypeError, pyarrow.ArrowException) as error:
+        raise FreeridingError(f"{path} is damaged: {type(error).__name__}: {error}") from error
+
+
+def check_free(folder: str | os.PathLike[str]) -> None:
+    """Refuse, before any work is done, a place where `Result.save` would refuse to write."""
+    path = Path(folder)
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise FreeridingError(f"{path} already exists, and is never overwritten. Name another.")
+    parent = next(above for above in path.absolute().parents if above.exists())
+    if not parent.is_dir() or not os.access(parent, os.W_OK):
+        raise FreeridingError(f"Cannot write {path}: {parent} is not a writable folder.")
+
+
+@contextlib.contextmanager
+def _new_folder(folder: Path) -> Iterator[Path]:
+    """A draft beside the folder, which takes its name only if all goes well."""
+    check_free(folder)
+    target = folder.resolve()
+    draft = target.with_name(f".draft-{uuid.uuid4().hex}")
+    try:
+        draft.mkdir(parents=True)
+        yield draft
+        with contextlib.suppress(FileNotFoundError):
+            target.rmdir()  # only an empty one can go
+        draft.rename(target)
+    except OSError as error:
+        raise FreeridingError(f"Cannot write {folder}: {error.strerror or error}.") from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _as_text(table: pd.DataFrame, spellings: dict[str, dict[str, str]]) -> pd.DataFrame:
+    """Parquet has no column for tuples or mixed names. Store their text, and note each literal."""
+    for group, columns in NAME_COLUMNS.items():
+        for column in table.columns.intersection(columns):
+            if table[column].dtype == object:
+                for name in table[column].unique():
+                    if not isinstance(name, str):
+                        spellings[group][str(name)] = _literal(name)
+                table = table.assign(**{column: table[column].map(str)})
+    return table
+
+
+def _literal(name: Any) -> str:
+    with np.printoptions(legacy="1.25"):  # 7, not np.int64(7)
+        literal = repr(name)
+    with contextlib.suppress(ValueError, SyntaxError):
+        if ast.literal_eval(literal) == name:
+            return literal
+    return repr(str(name))
+
+
+def _as_names(table: pd.DataFrame, spellings: dict[str, dict[str, str]]) -> pd.DataFrame:
+    for group, columns in NAME_COLUMNS.items():
+        for column in table.columns.intersection(columns) if spellings[group] else ():
+            codes, texts = table[column].factorize()
+            names = labels(ast.literal_eval(spellings[group].get(t, repr(t))) for t in texts)
+            table[column] = pd.Series(names.astype(object)[codes], dtype=object)
+    return table

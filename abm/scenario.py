@@ -1,0 +1,120 @@
+"""A scenario: who the agents are, what they can pull, and whom they observe."""
+
+import dataclasses
+import functools
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from types import MappingProxyType
+from typing import Any, Self
+
+import networkx as nx
+import numpy as np
+
+from . import checks, network
+from .arms import Arms
+from .errors import FreeridingError, unknown
+from .policy import Policy
+from .town import Town
+
+MAX_HORIZON = 10**15  # the clock stays exact as a float
+
+
+class _Replaceable:
+    def replace(self: Any, **changes: Any) -> Self:
+        """A variant, checked as the original was."""
+        parts = [part.name for part in dataclasses.fields(self) if part.init]
+        for name in changes:
+            if name not in parts:
+                raise unknown(f"part of the {type(self).__name__}", name, parts)
+        return dataclasses.replace(self, **changes)
+
+
+@dataclass(frozen=True, eq=False)
+class Agent(_Replaceable):
+    """A policy and a context. `role` is a label for analysis, by default the policy's."""
+
+    policy: Policy
+    _: KW_ONLY
+    context: Any = None
+    role: str | None = None
+
+    def __post_init__(self) -> None:
+        _require("A policy", self.policy, Policy, "fr.UCB()")
+        if self.context is not None:
+            object.__setattr__(self, "context", checks.array("A context", self.context))
+        if self.role is None:
+            object.__setattr__(self, "role", self.policy.role)
+        if not isinstance(self.role, str):
+            raise FreeridingError(f"role must be text, not {self.role!r}.")
+
+    def replace(self, **changes: Any) -> Self:
+        """A variant. A role that was the policy's follows a new policy."""
+        if "policy" in changes and self.role == self.policy.role:
+            changes.setdefault("role", None)
+        return super().replace(**changes)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scenario(_Replaceable):
+    """An immutable description of a run, checked when it is made.
+
+    `agents` maps each node of `graph` to an `Agent` or a bare policy. An edge u → v means that
+    u observes v. `notes` state what the scenario assumes, and travel with its results.
+    """
+
+    arms: Arms
+    agents: Mapping[Any, Any]
+    graph: nx.Graph | None = None
+    _: KW_ONLY
+    horizon: int = 1000
+    notes: Sequence[str] = ()
+    origin: Mapping[str, Any] | None = field(default=None, init=False)
+    """The function, parameters and files that made it. A variant has none."""
+    edges: np.ndarray = field(init=False)
+
+    def __post_init__(self) -> None:
+        put = functools.partial(object.__setattr__, self)
+        _require("arms", self.arms, Arms, "fr.Bernoulli([0.4, 0.6])")
+        put("horizon", checks.whole("horizon", self.horizon, least=1, most=MAX_HORIZON))
+        put("notes", (self.notes,) if isinstance(self.notes, str) else tuple(map(str, self.notes)))
+        put("agents", MappingProxyType(_agents(self.agents)))
+        if self.graph is not None:
+            put("graph", network.sealed(self.graph))
+        put("edges", network.read_edges(self.graph, sorted(self.agents, key=str)))
+        self.town()
+
+    def town(self) -> Town:
+        """The scenario as the engines take it. Users' code is asked afresh each time."""
+        return Town(self.arms, self.agents, self.edges, self.horizon)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        make = functools.partial(Scenario, horizon=self.horizon, notes=self.notes)
+        return make, (self.arms, dict(self.agents), self.graph), {"origin": self.origin}
+
+    def __repr__(self) -> str:
+        return (
+            f"<Scenario: {len(self.agents):,} agents, {np.count_nonzero(self.edges['sees']):,} "
+            f"edges, {type(self.arms).__name__} arms, {self.horizon:,} rounds>"
+        )
+
+
+def _require(what: str, value: Any, kind: type, example: str) -> None:
+    if isinstance(value, type) and issubclass(value, kind):
+        raise FreeridingError(f"{what} must be an instance: call it, as in {value.__name__}(…).")
+    if not isinstance(value, kind):
+        raise FreeridingError(f"{what} must be an fr.{kind.__name__}, as {example}, not {value!r}.")
+
+
+def _agents(agents: Any) -> dict[Hashable, Agent]:
+    if not isinstance(agents, Mapping) or not agents:
+        raise FreeridingError(
+            "agents must map at least one name to an agent or a policy, as {'ann': fr.UCB()}."
+        )
+    checks.distinct("agents", agents)
+    made = {}
+    for name, agent in agents.items():
+        try:
+            made[name] = agent if isinstance(agent, Agent) else Agent(agent)
+        except FreeridingError as error:
+            raise FreeridingError(f"For the agent {name}: {error}") from None
+    return made

@@ -1,0 +1,88 @@
+"""Ledgers as tidy tables, under the user's own names."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from . import network
+from .ledger import Job, Ledger
+from .town import Town
+
+ROW_BYTES = 160  # at the peak: a row of a table, and the ledger that it came from
+
+
+def size(job: Job, reps: int) -> int:
+    """About how many bytes the tables take to build."""
+    town = job.town
+    rows = len(job.checkpoints) + len(town.arm_names) + job.trace * town.horizon
+    return reps * len(town.names) * rows * ROW_BYTES
+
+
+def labels(names: Iterable[Hashable]) -> pd.Index:
+    """Names as a column, kept as they are: no tuple is spread, and no 7 becomes 7.0."""
+    listed = list(names)
+    plain = all(isinstance(name, str) for name in listed) or all(
+        isinstance(name, int | np.int64) and not isinstance(name, bool) for name in listed
+    )
+    return pd.Index(listed, dtype=None if plain else object, tupleize_cols=False)
+
+
+def build(job: Job, ledgers: Sequence[Ledger]) -> dict[str, pd.DataFrame]:
+    town = job.town
+    names, arms = labels(town.names), labels(town.arm_names)
+    roles = labels(agent.role for agent in town.agents)
+
+    def table(columns: dict[str, Any]) -> pd.DataFrame:
+        return pd.DataFrame(columns, copy=False)
+
+    history = {
+        total: np.concatenate([np.stack(ledger.history[total], axis=2) for ledger in ledgers])
+        for total in ledgers[0].history
+    }
+    rep, agent, step = _positions(history["pulls"])
+    regret = {"rep": rep, "agent": names[agent], "t": np.array(job.checkpoints)[step]}
+    regret |= {"role": roles[agent]} | {name: total.ravel() for name, total in history.items()}
+
+    counts = np.concatenate([ledger.counts for ledger in ledgers])
+    rep, agent, arm = _positions(counts)
+    pulled = {"rep": rep, "agent": names[agent], "arm": arms[arm], "pulls": counts.ravel()}
+    pulled |= {"mean": town.means[agent, arm], "gap": town.gaps[agent, arm]}
+
+    tables = {
+        "regret": table(regret),
+        "agents": table({"agent": names, "role": roles} | _agents(town, arms)),
+        "arms": table(pulled),
+        "edges": table(_edges(town, names)),
+    }
+    if job.trace:
+        trace = np.concatenate([ledger.trace for ledger in ledgers])
+        rep, agent, step = _positions(trace)
+        pulls = {"rep": rep, "agent": names[agent], "t": step + 1}
+        pulls |= {"arm": arms[trace["arm"].ravel()], "reward": trace["reward"].flatten()}
+        tables["pulls"] = table(pulls | {"published": np.ones(trace.size, bool)})
+    return tables
+
+
+def _positions(array: np.ndarray) -> np.ndarray:
+    """The position of each item along each axis."""
+    return np.indices(array.shape).reshape(array.ndim, -1)
+
+
+def _agents(town: Town, arms: pd.Index) -> dict[str, Any]:
+    count = len(town.names)
+    return {
+        "policy": labels(town.policy_names()),
+        "best_arm": arms[town.means.argmax(axis=1)],
+        "gap": np.sort(town.gaps)[:, 1] if len(arms) > 1 else np.full(count, np.nan),
+        "observes": np.diff(town.first),
+        "observed_by": np.bincount(town.links["observed"], minlength=count),
+    }
+
+
+def _edges(town: Town, names: pd.Index) -> dict[str, Any]:
+    edges = town.edges[town.edges["sees"] != 0]
+    ends = {end: names[edges[end]] for end in ("observer", "observed")}
+    shown = {word: edges["sees"] & flag != 0 for word, flag in network.SHOWN.items()}
+    return ends | shown | {"delay": edges["delay"].copy()}
