@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from . import checks
-from .errors import FreeridingError
-from .rng import Rng
+from freeriding import checks
+from freeriding.errors import FreeridingError
+from freeriding.rng import Rng
 
 Range = tuple[float, float]
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import psutil
 
-from .errors import FreeridingError, some, unknown
+from freeriding.errors import FreeridingError, some, unknown
 
 __all__ = ["array", "distinct", "fits_in_memory", "flag", "number", "one_of", "whole"]
 
@@ -18,7 +18,7 @@ def number(
     name: str, value: Any, *, least: float = -math.inf, most: float = math.inf, above: bool = False
 ) -> float:
     """A finite number from `least` to `most`; with `above`, `least` itself is refused."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not abs(value) < 1e308:
+    if not _is_real(value) or not abs(value) < 1e308:
         raise FreeridingError(f"{name} must be a finite number, not {reprlib.repr(value)}.")
     plain = float(value)
     if plain < least or (above and plain == least):
@@ -31,10 +31,14 @@ def number(
 
 def whole(name: str, value: Any, *, least: float = 0, most: float = math.inf) -> int:
     """A whole number, which may be written as 1e5."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or value % 1 != 0:
+    if not _is_real(value) or value % 1 != 0:
         raise FreeridingError(f"{name} must be a whole number, not {reprlib.repr(value)}.")
     number(name, value, least=least, most=most)
-    return math.floor(value)
+    return int(value)
+
+
+def _is_real(value: Any) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool)
 
 
 def flag(name: str, value: Any) -> bool:

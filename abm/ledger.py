@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from . import rng
-from .town import Town
+from freeriding import rng
+from freeriding.town import Town
 
 Tick = Callable[[float], None]
 """Told of each step of progress, in replications."""

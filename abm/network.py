@@ -8,8 +8,8 @@ from typing import Any, NoReturn
 import networkx as nx
 import numpy as np
 
-from . import checks
-from .errors import FreeridingError, some, unknown
+from freeriding import checks
+from freeriding.errors import FreeridingError, some, unknown
 
 ACTIONS, REWARDS, CONTEXT = 1, 2, 4
 SHOWN = {"actions": ACTIONS, "rewards": REWARDS, "context": CONTEXT}

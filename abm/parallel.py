@@ -14,8 +14,8 @@ from typing import Any, TypeVar
 import cloudpickle
 import loky
 
-from .errors import FallbackWarning, explain
-from .ledger import Tick
+from freeriding.errors import FallbackWarning, explain
+from freeriding.ledger import Tick
 
 T = TypeVar("T")
 Work = Callable[[range, Tick], T]

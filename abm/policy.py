@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .rng import Rng
+from freeriding.rng import Rng
 
 # Large and positive, so that using one as an index fails instead of reading the last item.
 SELF = 2**31 - 1

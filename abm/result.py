@@ -16,8 +16,8 @@ import numpy as np
 import pandas as pd
 import pyarrow
 
-from .errors import FreeridingError
-from .tables import labels
+from freeriding.errors import FreeridingError
+from freeriding.tables import labels
 
 FORMAT = 1
 VERSION = importlib.metadata.version("freeriding")

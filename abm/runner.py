@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from . import checks, parallel, rng, tables
-from .engines import events
-from .engines.compiled import Program
-from .errors import CannotCompile, FallbackWarning, FreeridingError
-from .ledger import Job, Ledger, Tick
-from .result import Result
-from .scenario import Scenario
+from freeriding import checks, parallel, rng, tables
+from freeriding.engines import events
+from freeriding.engines.compiled import Program
+from freeriding.errors import CannotCompile, FallbackWarning, FreeridingError
+from freeriding.ledger import Job, Ledger, Tick
+from freeriding.result import Result
+from freeriding.scenario import Scenario
 
 ENGINES = "auto", "events", "compiled"
 # Work is counted in pulls and deliveries. Below these, the live engine is done first.

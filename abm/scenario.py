@@ -10,27 +10,17 @@ from typing import Any, Self
 import networkx as nx
 import numpy as np
 
-from . import checks, network
-from .arms import Arms
-from .errors import FreeridingError, unknown
-from .policy import Policy
-from .town import Town
+from freeriding import checks, network
+from freeriding.arms import Arms
+from freeriding.errors import FreeridingError, unknown
+from freeriding.policy import Policy
+from freeriding.town import Town
 
 MAX_HORIZON = 10**15  # the clock stays exact as a float
 
 
-class _Replaceable:
-    def replace(self: Any, **changes: Any) -> Self:
-        """A variant, checked as the original was."""
-        parts = [part.name for part in dataclasses.fields(self) if part.init]
-        for name in changes:
-            if name not in parts:
-                raise unknown(f"part of the {type(self).__name__}", name, parts)
-        return dataclasses.replace(self, **changes)
-
-
 @dataclass(frozen=True, eq=False)
-class Agent(_Replaceable):
+class Agent:
     """A policy and a context. `role` is a label for analysis, by default the policy's."""
 
     policy: Policy
@@ -51,11 +41,11 @@ class Agent(_Replaceable):
         """A variant. A role that was the policy's follows a new policy."""
         if "policy" in changes and self.role == self.policy.role:
             changes.setdefault("role", None)
-        return super().replace(**changes)
+        return _replace(self, changes)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Scenario(_Replaceable):
+class Scenario:
     """An immutable description of a run, checked when it is made.
 
     `agents` maps each node of `graph` to an `Agent` or a bare policy. An edge u → v means that
@@ -83,9 +73,18 @@ class Scenario(_Replaceable):
         put("edges", network.read_edges(self.graph, sorted(self.agents, key=str)))
         self.town()
 
+    def replace(self, **changes: Any) -> Self:
+        """A variant, checked as the original was."""
+        return _replace(self, changes)
+
     def town(self) -> Town:
         """The scenario as the engines take it. Users' code is asked afresh each time."""
         return Town(self.arms, self.agents, self.edges, self.horizon)
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))  # its parts are immutable, and already checked
+        return twin
 
     def __reduce__(self) -> tuple[Any, ...]:
         make = functools.partial(Scenario, horizon=self.horizon, notes=self.notes)
@@ -96,6 +95,14 @@ class Scenario(_Replaceable):
             f"<Scenario: {len(self.agents):,} agents, {np.count_nonzero(self.edges['sees']):,} "
             f"edges, {type(self.arms).__name__} arms, {self.horizon:,} rounds>"
         )
+
+
+def _replace(original: Any, changes: dict[str, Any]) -> Any:
+    parts = [part.name for part in dataclasses.fields(original) if part.init]
+    for name in changes:
+        if name not in parts:
+            raise unknown(f"part of the {type(original).__name__}", name, parts)
+    return dataclasses.replace(original, **changes)
 
 
 def _require(what: str, value: Any, kind: type, example: str) -> None:

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from . import network
-from .ledger import Job, Ledger
-from .town import Town
+from freeriding import network
+from freeriding.ledger import Job, Ledger
+from freeriding.town import Town
 
 ROW_BYTES = 160  # at the peak: a row of a table, and the ledger that it came from
 

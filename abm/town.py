@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from . import checks, network
-from .arms import Arms, Range
-from .errors import FreeridingError, explain, unknown
-from .policy import Neighbour, Policy, View
+from freeriding import checks, network
+from freeriding.arms import Arms, Range
+from freeriding.errors import FreeridingError, explain, unknown
+from freeriding.policy import Neighbour, Policy, View
 
 if TYPE_CHECKING:
-    from .scenario import Agent
+    from freeriding.scenario import Agent
 
 
 class _Prospect(NamedTuple):

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import simpy
 
-from .. import checks
-from ..errors import CannotCompile, FreeridingError
-from ..ledger import PULL, Job, Ledger, Tick
-from ..network import ACTIONS, REWARDS
-from ..town import Town
-from . import kernels, linker
+from freeriding import checks
+from freeriding.engines import kernels, linker
+from freeriding.errors import CannotCompile, FreeridingError
+from freeriding.ledger import PULL, Job, Ledger, Tick
+from freeriding.network import ACTIONS, REWARDS
+from freeriding.town import Town
 
 SPAN = 256  # rounds that an upstream agent runs ahead, at the most
 LOG_ENTRIES = 2**20  # …and fewer in a large town, so that the log stays small
@@ -74,15 +74,18 @@ class Program:
             [(address, *ends[g : g + 2]) for g, (address, _) in enumerate(self.groups)],
             kernels.GROUP,
         )
-        accounts = ledger.keys, ledger.counts, ledger.earned, ledger.luck, ledger.trace
+        accounts = {
+            name: (array := getattr(ledger, name)).reshape(agents.size, *array.shape[2:])
+            for name in ("keys", "counts", "earned", "luck", "trace")
+        }
         world = kernels.World(
-            agents.ravel(),
-            self.links,
-            np.concatenate(rows),
-            np.zeros((agents.size, self.ring), PULL),
-            *(array.reshape(agents.size, *array.shape[2:]) for array in accounts),
-            np.zeros(2, np.int64),
-            self.arms.words.ctypes.data,
+            agents=agents.ravel(),
+            links=self.links,
+            order=np.concatenate(rows),
+            log=np.zeros((agents.size, self.ring), PULL),
+            place=np.zeros(2, np.int64),
+            arms=self.arms.words.ctypes.data,
+            **accounts,
         )
         window = max(1, WINDOW_WORK // (len(reps) * (self.size + len(self.links))))
 

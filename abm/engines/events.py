@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import simpy
 
-from ..errors import FreeridingError, explain
-from ..ledger import Job, Ledger, Tick
-from ..network import ACTIONS, REWARDS
-from ..policy import HIDDEN, SELF, Pull, Turn
-from ..rng import COINS, Rng, mix
-from ..rng import REWARDS as FIRST_ARM
+from freeriding.errors import FreeridingError, explain
+from freeriding.ledger import Job, Ledger, Tick
+from freeriding.network import ACTIONS, REWARDS
+from freeriding.policy import HIDDEN, SELF, Pull, Turn
+from freeriding.rng import COINS, Rng, mix
+from freeriding.rng import REWARDS as FIRST_ARM
 
 
 class Learner:

@@ -11,19 +11,19 @@ import numpy as np
 from numba import from_dtype, njit, types
 from numba.extending import intrinsic
 
-from ..errors import CannotCompile
-from ..jit.pointers import call_at, new_object, object_at
-from ..jit.rules import kind
-from ..ledger import PULL
-from ..network import ACTIONS, REWARDS
-from ..policy import HIDDEN, SELF, Pull, Turn
-from ..rng import COINS, mix
-from ..rng import REWARDS as FIRST_ARM
+from freeriding.errors import CannotCompile
+from freeriding.jit.pointers import call_at, new_object, object_at
+from freeriding.jit.rules import kind
+from freeriding.ledger import PULL
+from freeriding.network import ACTIONS, REWARDS
+from freeriding.policy import HIDDEN, SELF, Pull, Turn
+from freeriding.rng import COINS, mix
+from freeriding.rng import REWARDS as FIRST_ARM
 
 # `policy`, `arms` and `draw` are addresses. Its links are links[first:last].
 AGENT = np.dtype([(name, "i8") for name in ("policy", "draw", "context", "first", "last")])
 # A pull made in round s by the agent `offset` rows on is delivered in round s + lag.
-LINK = np.dtype([("offset", "i4"), ("source", "i4"), ("sees", "i8"), ("lag", "i8")])
+LINK = np.dtype([(name, "i8") for name in ("offset", "source", "sees", "lag")])
 # The agents order[first:last] share the kernel at `address`.
 GROUP = np.dtype([("address", "i8"), ("first", "i8"), ("last", "i8")])
 
@@ -79,7 +79,7 @@ def advance(world: World, first: int, last: int, start: int, end: int) -> int:
                     pull = world.log[i + link.offset, made & ring]
                     arm = pull.arm if link.sees & ACTIONS else HIDDEN
                     reward = pull.reward if link.sees & REWARDS else math.nan
-                    policy.observe(Pull(np.int64(link.source), arm, reward, made))
+                    policy.observe(Pull(link.source, arm, reward, made))
 
             coins = new_object(RNG, (mix(world.keys[i, COINS], t), 0))
             arm = _integer(policy.choose(Turn(t, t), coins))

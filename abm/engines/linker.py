@@ -11,15 +11,16 @@ import numpy as np
 from numba import njit
 from numba.core import event
 
-from ..errors import CannotCompile
-from ..jit.layout import Layout
-from ..jit.pointers import address_of
-from ..jit.port import digest, renamed
-from ..jit.vet import NeedsFloat
-from ..rng import Rng
-from . import kernels
+from freeriding.engines import kernels
+from freeriding.errors import CannotCompile
+from freeriding.jit.layout import Layout
+from freeriding.jit.pointers import address_of
+from freeriding.jit.port import digest, renamed
+from freeriding.jit.vet import NeedsFloat
+from freeriding.rng import Rng
 
 log = logging.getLogger("freeriding")
+_PREAMBLES = "Failed in nopython", "Resolution failure"
 
 
 class Linked(NamedTuple):
@@ -106,6 +107,6 @@ def _gist(error: Exception) -> str:
     """The line of a long numba error that says what is wrong."""
     text = re.sub(r"\x1b\[\d*m", "", str(error))
     lines = [line.strip(" -") for line in text.splitlines() if line.strip(" -")]
-    lines = [line for line in lines if "Failed in nopython" not in line] or [type(error).__name__]
+    lines = [line for line in lines if not line.startswith(_PREAMBLES)] or [type(error).__name__]
     call = next((line[4:] for line in lines if line.startswith(">>> ")), None)
     return f"numba has no {call}" if call else lines[0].rstrip(".:")

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numba import from_dtype, types
 
-from ..errors import CannotCompile
-from .objects import Field, ListView, Member, Method, Object
-from .port import DTYPES, digest, is_number, port
+from freeriding.errors import CannotCompile
+from freeriding.jit.objects import Field, ListView, Member, Method, Object
+from freeriding.jit.port import DTYPES, digest, is_number, port
 
 _MISSING: Any = object()
 _BUILT_IN = 1 << 8  # the type flag of a class that is written in C

@@ -17,8 +17,8 @@ from numba.extending import (
 )
 from numba.np.arrayobj import populate_array
 
-from ..errors import CannotCompile
-from .pointers import WORD
+from freeriding.errors import CannotCompile
+from freeriding.jit.pointers import WORD
 
 
 class Field(NamedTuple):

@@ -16,9 +16,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
-from .. import rng
-from ..errors import CannotCompile
-from . import rules, vet
+from freeriding import rng
+from freeriding.errors import CannotCompile
+from freeriding.jit import rules, vet
 
 DTYPES = np.dtype(bool), np.dtype(np.int64), np.dtype(np.float64)
 _NUMBERS = bool, int, float, np.bool_, np.int64, np.float64
@@ -74,6 +74,7 @@ def port(function: Callable[..., Any], callers: tuple[Any, ...] = ()) -> Port:
             renamed(function, key, {"__name__": __name__, **values}, closure),
             pipeline_class=vet.Compiler,
             boundscheck=True,
+            forceinline=True,
             no_cpython_wrapper=True,
             no_cfunc_wrapper=True,
             _nrt=True,

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from .. import rng
-from . import twins
-from .objects import ListView, Object
+from freeriding import rng
+from freeriding.jit import twins
+from freeriding.jit.objects import ListView, Object
 
 _SCALARS = {types.boolean: "bool", types.int64: "int", types.float64: "float"}
 
@@ -110,6 +110,7 @@ _rule([op.not_, bool], SCALAR | NONE)
 # Built-ins
 _rule([float], SCALAR)
 _rule([int], INT | BOOL)
+_function: Any
 for _function in int, round, math.floor, math.ceil:
     _rule([_function], NUMBER, twin=twins.to_integer(_function))
 for _function, _beats in (max, op.gt), (min, op.lt):

@@ -16,8 +16,8 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, overload, register_jitable
 
-from .. import rng
-from .pointers import float_at, on_stack
+from freeriding import rng
+from freeriding.jit.pointers import float_at, on_stack
 
 EXACT = 2**53  # up to here a float holds every integer, so mixing the two loses nothing
 

@@ -9,11 +9,11 @@ from numba import types
 from numba.core import analysis, compiler, ir, typed_passes, untyped_passes
 from numba.core.compiler_machinery import FunctionPass, register_pass
 
-from .. import rng
-from ..errors import CannotCompile
-from . import rules
-from .objects import Field, ListView, Object
-from .rules import kind
+from freeriding import rng
+from freeriding.errors import CannotCompile
+from freeriding.jit import rules
+from freeriding.jit.objects import Field, ListView, Object
+from freeriding.jit.rules import kind
 
 _HARMLESS = {
     *("build_tuple", "exhaust_iter", "getiter", "iternext", "pair_first", "pair_second"),
@@ -37,6 +37,9 @@ class Compiler(compiler.CompilerBase):
         pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         pipeline.add_pass_after(_NothingUnset, untyped_passes.InlineClosureLikes)
         pipeline.add_pass_after(_ByTheRules, typed_passes.NopythonTypeInference)
+        # This pass takes any attribute named `view` for NumPy's. Our rules are the stricter.
+        legal = typed_passes.NoPythonSupportedFeatureValidation
+        pipeline.passes = [step for step in pipeline.passes if step[0] is not legal]
         pipeline.finalize()
         return [pipeline]
 
@@ -54,10 +57,13 @@ class _NothingUnset(FunctionPass):
         blocks = state.func_ir.blocks
         uses = analysis.compute_use_defs(blocks)
         flow = analysis.compute_cfg_from_blocks(blocks)
-        live = analysis.compute_live_map(flow, blocks, uses.usemap, uses.defmap)
-        for name in sorted(live[min(blocks)]):
-            if name.isidentifier():
-                refuse(f"{name} may be read before it is set", state.func_ir.loc)
+        for name in sorted(filter(str.isidentifier, set().union(*uses.usemap.values()))):
+            unset = [min(blocks)]  # the blocks that a path reaches without setting it
+            for block in unset:
+                if name in uses.usemap[block]:
+                    refuse(f"{name} may be read before it is set", state.func_ir.loc)
+                if name not in uses.defmap[block]:
+                    unset += [after for after, _ in flow.successors(block) if after not in unset]
         return False
 
 

@@ -6,12 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from .. import checks
-from ..errors import FreeridingError
-from ..network import EVERYTHING
-from ..policy import SELF, Policy, Pull, Turn, View, argmax
-from ..rng import Rng
-from .samples import BOTH, EPOCHS, FirstSamples, Samples, checked_alpha, checked_gamma, settled_alpha
+from freeriding import checks
+from freeriding.errors import FreeridingError
+from freeriding.network import EVERYTHING
+from freeriding.policies.samples import (
+    BOTH,
+    EPOCHS,
+    FirstSamples,
+    Samples,
+    checked_alpha,
+    checked_gamma,
+    settled_alpha,
+)
+from freeriding.policy import SELF, Policy, Pull, Turn, View, argmax
+from freeriding.rng import Rng
 
 Coefficients = Mapping[Hashable, float] | None
 
@@ -98,7 +106,7 @@ class UCBMeanGreedy(Combiner):
         self.own = Samples(view.arms)
         self.score = np.zeros(view.arms)
         # A muted neighbour never has enough samples, and without any there is nothing to combine.
-        self.served = np.count_nonzero(self.c) >= max(1, len(self.named_neighbours()))
+        self.served = len(np.flatnonzero(self.c)) >= max(1, len(self.named_neighbours()))
         self.riding = False
         self.epoch = self.began = 0
 
@@ -174,7 +182,7 @@ class Ridge:
 
 
 class RidgeGreedy(Policy):
-    """Pulls the best arm by ridge regression on contexts, over its own and its neighbours' pulls."""
+    """Pulls the best arm by ridge regression on contexts, over all the pulls that it sees."""
 
     needs = EVERYTHING
 

@@ -5,11 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from .. import checks
-from ..errors import FreeridingError
-from ..policy import Policy, Pull, Turn, View, argmax
-from ..rng import Rng
-from .samples import Listener, Samples, checked_alpha, checked_gamma, known_noise, settled_alpha
+from freeriding import checks
+from freeriding.errors import FreeridingError
+from freeriding.policies.samples import (
+    Listener,
+    Samples,
+    checked_alpha,
+    checked_gamma,
+    known_noise,
+    settled_alpha,
+)
+from freeriding.policy import Policy, Pull, Turn, View, argmax
+from freeriding.rng import Rng
 
 
 class UCB(Listener):
@@ -37,7 +44,9 @@ class GaussianThompson(Listener):
 
     def choose(self, turn: Turn, rng: Rng) -> int:
         for arm in range(len(self.draws)):
-            self.draws[arm] = rng.normal(self.samples.mean[arm], self.noise * self.samples.width[arm])
+            self.draws[arm] = rng.normal(
+                self.samples.mean[arm], self.noise * self.samples.width[arm]
+            )
         return argmax(self.draws, rng)
 
 

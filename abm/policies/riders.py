@@ -5,9 +5,9 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from ..policy import SELF, Pull, Turn, View, argmax
-from ..rng import Rng
-from .samples import BOTH, EPOCHS, FirstSamples, Watcher, checked_gamma
+from freeriding.policies.samples import BOTH, EPOCHS, FirstSamples, Watcher, checked_gamma
+from freeriding.policy import SELF, Pull, Turn, View, argmax
+from freeriding.rng import Rng
 
 
 class CountGreedy(Watcher):

@@ -5,10 +5,10 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from .. import checks
-from ..errors import FreeridingError
-from ..policy import Policy, Pull, View, argmax
-from ..rng import Rng
+from freeriding import checks
+from freeriding.errors import FreeridingError
+from freeriding.policy import Policy, Pull, View, argmax
+from freeriding.rng import Rng
 
 EPOCHS = 50  # doubling epochs enough for the longest horizon
 BOTH = frozenset({"actions", "rewards"})
@@ -74,7 +74,7 @@ class FirstSamples:
 
 
 class Listener(Policy):
-    """Learns from its own pulls and, with `listen`, from its neighbours' as if they were its own."""
+    """Learns from its own pulls. With `listen`, its neighbours' count as its own."""
 
     def __init__(self, *, listen: bool = False) -> None:
         self.listen = checks.flag("listen", listen)

@@ -1,0 +1,149 @@
+"""A scenario function's parameters, from Python values or from the text of a command line."""
+
+import ast
+import inspect
+import os
+import types
+import typing
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from freeriding import checks
+from freeriding.errors import FreeridingError, explain, unknown
+from freeriding.policy import Policy
+
+
+def annotations(function: Callable[..., Any]) -> dict[str, Any]:
+    """Each parameter's type: as annotated, or else as far as its default shows it."""
+    found = {}
+    for name, parameter in inspect.signature(function, eval_str=True).parameters.items():
+        shown = (kind for kind in (bool, str, Path, Policy) if isinstance(parameter.default, kind))
+        annotated = parameter.annotation is not parameter.empty
+        found[name] = parameter.annotation if annotated else next(shown, Any)
+    return found
+
+
+def convert(name: str, value: Any, annotation: Any, namespace: Mapping[str, Any]) -> Any:
+    """The value as its annotation's type. Text is parsed; `namespace` holds policies by name."""
+    origin, options = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin in (typing.Union, types.UnionType):
+        return _first_fit(name, value, options, namespace)
+    if origin is Literal:
+        return _choice(name, value, options)
+    if origin in (Sequence, list, tuple):
+        items = _items(name, value)
+        converted = [
+            convert(name, item, options[0] if options else Any, namespace) for item in items
+        ]
+        return converted if origin is list else tuple(converted)
+    if annotation is str or annotation is Path:
+        if not isinstance(value, str | os.PathLike) or (annotation is Path and value == ""):
+            raise FreeridingError(f"{name} must be {describe(annotation)}, not {value!r}.")
+        return Path(value).expanduser() if annotation is Path else str(value)
+    if annotation is Policy:
+        return _policy(name, value, namespace)
+    if annotation is bool:
+        words = {"true": True, "yes": True, "false": False, "no": False}
+        return checks.flag(name, words.get(str(value).lower(), value))
+    if annotation is int:
+        return checks.whole(name, _literal(value), least=-float("inf"))
+    if annotation is float:
+        return checks.number(name, _literal(value))
+    if annotation is Any or not isinstance(annotation, type):
+        return _literal(value)
+    if not isinstance(value, annotation):
+        raise FreeridingError(f"{name} must be {describe(annotation)}, not {value!r}.")
+    return value
+
+
+def describe(annotation: Any) -> str:
+    origin, options = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin in (typing.Union, types.UnionType):
+        return " or ".join(describe(option) for option in options if option is not type(None))
+    if origin is Literal:
+        return " | ".join(map(str, options))
+    if origin in (Sequence, list, tuple):
+        return "a list"
+    words = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
+    words |= {Path: "a file", Policy: "a policy", Any: "any value"}
+    return words.get(annotation, f"a {getattr(annotation, '__name__', annotation)}")
+
+
+def recorded(value: Any) -> Any:
+    """The value for a manifest, in a form that `convert` reads back where there is one."""
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, list | tuple):
+        return [recorded(item) for item in value]
+    return str(value) if isinstance(value, Path) else repr(value)
+
+
+def _first_fit(name: str, value: Any, options: Sequence[Any], namespace: Mapping[str, Any]) -> Any:
+    if type(None) in options and (value is None or (isinstance(value, str) and value == "None")):
+        return None
+    refusals = []
+    for option in options:
+        if option is not type(None):
+            try:
+                return convert(name, value, option, namespace)
+            except FreeridingError as refusal:
+                refusals.append(refusal)
+    raise refusals[0]
+
+
+def _choice(name: str, value: Any, options: Sequence[Any]) -> Any:
+    for option in options:
+        if str(option) == str(value):
+            return option
+    raise unknown(name, value, options)
+
+
+def _items(name: str, value: Any) -> Sequence[Any]:
+    """A list, which as text is `[1, 2]`, `1,2` or `1+2`."""
+    if isinstance(value, str):
+        if value.startswith(("[", "(")):
+            return _items(name, _literal(value, otherwise=lambda text: text.strip("[()]")))
+        return [item.strip() for item in value.replace("+", ",").split(",") if item.strip()]
+    try:
+        return sorted(value, key=str) if isinstance(value, set | frozenset) else list(value)
+    except TypeError:
+        return [value]
+
+
+def _literal(value: Any, otherwise: Callable[[str], Any] = str) -> Any:
+    try:
+        return ast.literal_eval(value.strip()) if isinstance(value, str) else value
+    except (ValueError, SyntaxError):
+        return otherwise(value)
+
+
+def _policy(name: str, value: Any, namespace: Mapping[str, Any]) -> Policy:
+    """A policy, which as text is `UCB` or `UCB(alpha=2)`. The text is parsed, never run."""
+    if isinstance(value, Policy):
+        return value
+    mistake = FreeridingError(f"{name} must be a policy, such as UCB(alpha=2), not {value!r}.")
+    if not isinstance(value, str):
+        raise mistake
+    try:
+        tree = ast.parse(value.strip().removeprefix("fr."), mode="eval").body
+        call = tree if isinstance(tree, ast.Call) else ast.Call(tree, [], [])
+        args = [ast.literal_eval(arg) for arg in call.args]
+        keywords = {str(word.arg): ast.literal_eval(word.value) for word in call.keywords}
+    except (ValueError, SyntaxError):
+        raise mistake from None
+    policies = {
+        title: kind
+        for title, kind in namespace.items()
+        if isinstance(kind, type) and issubclass(kind, Policy) and kind is not Policy
+    }
+    if (title := ast.unparse(call.func)) not in policies:
+        raise unknown("policy", title, policies)
+    accepted = inspect.signature(policies[title]).parameters
+    for word in keywords.keys() - accepted.keys():
+        raise unknown(f"parameter of {title}", word, accepted)
+    try:
+        return policies[title](*args, **keywords)
+    except TypeError as error:
+        usage = ", ".join(f"{word}=…" for word in accepted)
+        raise FreeridingError(f"Write {name} as {title}({usage}). {explain(error)}") from None

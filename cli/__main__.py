@@ -1,0 +1,3 @@
+from freeriding.cli import main
+
+main()

@@ -1,0 +1,125 @@
+"""The commands."""
+
+import contextlib
+import inspect
+import itertools
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import freeriding as fr
+from freeriding import analysis, scenarios
+from freeriding.cli import output
+
+app = typer.Typer(
+    help="When learners can watch each other, who pays for exploration and who rides free?",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+Name = Annotated[
+    str,
+    typer.Argument(
+        metavar="SCENARIO", help="A name from `list`, or a Python file with a function scenario()."
+    ),
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="Set a parameter; see `describe`."),
+]
+Reps = Annotated[int, typer.Option(help="The number of replications.")]
+Seed = Annotated[int, typer.Option(help="The seed of all the replications' luck.")]
+Engine = Annotated[str, typer.Option(help="auto, events or compiled. The tables are the same.")]
+Jobs = Annotated[int | None, typer.Option(help="The number of cores.", show_default="all")]
+Out = Annotated[Path | None, typer.Option(help="A new folder.", show_default="under runs/")]
+
+
+@app.command("list")
+def list_scenarios() -> None:
+    """List the named scenarios."""
+    rows = [(name, _help(function).splitlines()[0]) for name, function in scenarios.NAMED.items()]
+    output.table(["scenario", "what it is"], rows)
+
+
+@app.command()
+def describe(name: Name) -> None:
+    """Explain a scenario and its parameters."""
+    with _users_code():
+        function = scenarios.find(name)
+    output.say(_help(function) + "\n")
+    rows = [
+        (word, function.parameters[word], "(required)" if p.default is p.empty else p.default)  # type: ignore[attr-defined]
+        for word, p in inspect.signature(function).parameters.items()
+    ]
+    output.table(["parameter", "takes", "default"], rows)
+
+
+@app.command()
+def run(
+    name: Name,
+    settings: Settings = None,
+    reps: Reps = 100,
+    seed: Seed = 0,
+    engine: Engine = "auto",
+    jobs: Jobs = None,
+    out: Out = None,
+) -> None:
+    """Run a scenario, print regret by role, and save the tables and a plot."""
+    with _users_code():
+        scenario = scenarios.find(name)(**_pairs("--set", settings))
+    folder = out or _unused(Path(name).stem)
+    fr.check_free(folder)
+    for note in scenario.notes:
+        output.say(note)
+    with output.progress("Running") as report:
+        result = fr.run(scenario, reps=reps, seed=seed, engine=engine, jobs=jobs, progress=report)
+
+    output.say(
+        f"\nRegret per agent after {scenario.horizon:,} rounds (replications: {reps:,}, "
+        f"seed: {seed}, engine: {result.manifest['engine']})\n"
+    )
+    sizes = result.agents.role.value_counts()
+    rows = [
+        (row.role, f"{sizes[row.role]:,}", *output.estimate(row))
+        for row in analysis.summary(result).itertuples()
+    ]
+    header = ["role", "agents", "mean", "95% interval"]
+    output.table(header, rows, right=header[1:])
+
+    figure = analysis.plot_regret(result).figure
+    result.save(folder)
+    figure.savefig(folder / "regret.png", dpi=150)  # type: ignore[union-attr]
+    output.say(f"\nSaved the tables and regret.png in {folder}")
+
+
+def _help(function: Callable[..., fr.Scenario]) -> str:
+    return inspect.getdoc(function) or "It has no description."
+
+
+def _pairs(option: str, settings: list[str] | None) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for setting in settings or ():
+        word, equals, value = setting.partition("=")
+        word = word.strip().replace("-", "_")
+        if not equals:
+            raise fr.FreeridingError(f"{option} takes NAME=VALUE, not {setting!r}.")
+        if word in pairs:
+            raise fr.FreeridingError(f"{option} gives {word} twice.")
+        pairs[word] = value
+    return pairs
+
+
+def _unused(name: str) -> Path:
+    folders = (Path("runs", name if n == 1 else f"{name}-{n}") for n in itertools.count(1))
+    return next(folder for folder in folders if not folder.exists())
+
+
+@contextlib.contextmanager
+def _users_code() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise fr.FreeridingError(fr.explain(error)) from error

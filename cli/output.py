@@ -1,0 +1,84 @@
+"""What the command line prints. Results go to standard output, and all else to standard error."""
+
+import contextlib
+import logging
+import math
+import time
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+from rich import box
+from rich.console import Console
+from rich.progress import Progress
+from rich.table import Table
+
+# Without markup, a user's name such as [red] stays text.
+out = Console(markup=False, highlight=False, emoji=False)
+err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+QUIET_SECONDS = 5  # between lines of progress, where there is no terminal for a bar
+
+
+def say(text: str = "") -> None:
+    out.print(text, soft_wrap=True)
+
+
+def fail(text: str) -> None:
+    err.print(f"Error: {text}", style="red", soft_wrap=True)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[Any]], right: Sequence[str] = ()) -> None:
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for name in header:
+        grid.add_column(name, justify="right" if name in right else "left", overflow="fold")
+    for row in rows:
+        grid.add_row(*map(str, row))
+    out.print(grid)
+
+
+def estimate(row: Any) -> tuple[str, str]:
+    """A mean and its interval, to the digits that the interval supports."""
+    reach = row.high - row.mean
+    size = reach if reach > 1e-9 * abs(row.mean) else abs(row.mean) / 100 or 1
+    digits = max(0, 1 - math.floor(math.log10(size)))
+    bounds = "none" if pd.isna(reach) else f"{row.low:,.{digits}f} to {row.high:,.{digits}f}"
+    return f"{row.mean:,.{digits}f}", bounds
+
+
+@contextlib.contextmanager
+def progress(what: str) -> Iterator[Callable[[float], None]]:
+    if err.is_terminal:
+        with Progress(console=err, transient=True) as bar:
+            task = bar.add_task(what, total=1)
+            yield lambda done: bar.update(task, completed=done)
+        return
+    last = time.monotonic()
+
+    def report(done: float) -> None:
+        nonlocal last
+        if time.monotonic() - last > QUIET_SECONDS:
+            last = time.monotonic()
+            err.print(f"{what}: {done:.0%}")
+
+    yield report
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        err.print(record.getMessage(), soft_wrap=True)
+
+
+@contextlib.contextmanager
+def notices() -> Iterator[None]:
+    """Show the package's log and warnings as plain lines."""
+    log, handler = logging.getLogger("freeriding"), _Notices()
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: log.warning("%s", message)
+            yield
+    finally:
+        log.removeHandler(handler)

@@ -1,0 +1,371 @@
+"""A user's ordinary Python never gives another answer for being compiled."""
+
+import importlib
+import math
+import subprocess
+import sys
+import textwrap
+import threading
+import warnings
+
+import networkx as nx
+import numpy as np
+import pytest
+from helpers import COINS, alone, arms_pulled, assert_same, on_both_engines, refused
+
+import freeriding as fr
+
+WEIGHTS = [0.5, 1.5, 1.0]
+TABLE = np.zeros(3)
+
+
+class Textbook(fr.Policy):
+    """Lists, and totals that start as integers."""
+
+    def start(self, view):
+        self.view = view
+        self.counts = [0] * view.arms
+        self.totals = [0] * view.arms
+        self.earned = 0
+        self.label = {"never": "used"}
+
+    def observe(self, pull):
+        self.counts[pull.arm] += 1
+        self.totals[pull.arm] += pull.reward * 0.7
+        self.earned += 0.7
+
+    @property
+    def curious(self):
+        return self.earned % 1 > 0.75
+
+    @staticmethod
+    def bonus(n, count, scale=2):
+        return math.sqrt(scale * math.log(n) / count)
+
+    def choose(self, turn, rng):
+        if 0 in self.counts:
+            return self.counts.index(0)
+        if self.curious:
+            return rng.integers(self.view.arms)
+        scores = [
+            self.totals[a] / self.counts[a]
+            + WEIGHTS[a] * self.bonus(turn.n, self.counts[a], scale=1)
+            for a in range(self.view.arms)
+        ]
+        return scores.index(max(scores))
+
+
+class Vectorised(fr.UCB):
+    def start(self, view):
+        super().start(view)
+        self.wins, self.losses = np.ones(view.arms), np.ones(view.arms)
+
+    def observe(self, pull):
+        fr.UCB.observe(self, pull)
+        self.wins *= 0.99
+        self.wins[pull.arm] += pull.reward
+        self.losses[pull.arm] += 1 - pull.reward
+
+    def choose(self, turn, rng):
+        draws = rng.beta(self.wins, self.losses) + np.log(turn.n) / (self.samples.count + 1)
+        return int(np.argmax(draws))
+
+
+@pytest.mark.parametrize("policy", [Textbook(), Vectorised()])
+def test_ordinary_policies_compile(policy):
+    assert len(set(arms_pulled(on_both_engines(alone(policy, horizon=300)), "ann"))) == 3
+
+
+class Formulas(fr.Arms):
+    """Each arm pays one formula, so that the trace holds it to the last bit."""
+
+    def __init__(self):
+        self.long = np.random.default_rng(0).normal(size=301)
+
+    def means(self, context):
+        return np.zeros(9)
+
+    def draw(self, arm, context, rng):
+        x = rng.random() * 10 + 0.1
+        if arm == 0:
+            return x**3 + x**0.5 + x**2 + 2.0**x
+        if arm == 1:
+            return np.log(x) + np.exp(x)
+        if arm == 2:
+            return math.log(x) + math.exp(x)
+        if arm == 3:
+            return (self.long * x).sum()
+        if arm == 4:
+            return np.mean(np.exp(self.long * x)[::2])
+        if arm == 5:
+            return -x // 0.3 + -x % 0.7 + round(x) + math.floor(-x) + -int(x) // 3 + -int(x) % 3
+        if arm == 6:
+            return max(x, math.nan) + min(self.long) + 3 ** int(x)
+        if arm == 7:
+            shifted = self.long**2
+            tail = shifted[1:]
+            tail += shifted[:-1]
+            return shifted[-1] * x
+        return rng.normal(0, 1, size=3)[2] + rng.poisson(40)
+
+
+class InTurn(fr.Policy):
+    def choose(self, turn, rng):
+        return turn.n % 9
+
+
+def test_arithmetic_agrees_to_the_last_bit():
+    on_both_engines(alone(InTurn(), Formulas(), 9000), reps=1)
+
+
+class Trap(fr.Policy):
+    def start(self, view):
+        self.a, self.b, self.n = np.zeros(3), np.zeros(3), 1
+        self.items = [1, 2, 3]
+
+
+class Overflow(Trap):
+    def choose(self, turn, rng):
+        self.n *= 7
+        return self.n % 5 % 3
+
+
+class NegativePower(Trap):
+    def choose(self, turn, rng):
+        return int(2**-turn.n > 0.01)
+
+
+class NumpyBools(Trap):
+    def choose(self, turn, rng):
+        return int((self.a[0] == 0) + (self.a[1] == 0))
+
+
+class Rebinds(Trap):
+    def choose(self, turn, rng):
+        self.b = self.a
+        self.a[turn.n % 3] += 1
+        return int(np.argmax(self.b))
+
+
+class Aliases(Trap):
+    def start(self, view):
+        self.a = np.zeros(6)
+        self.b = self.a[:3]
+
+    def choose(self, turn, rng):
+        self.a[turn.n % 3] += 1
+        return int(np.argmax(self.b))
+
+
+class Catches(Trap):
+    def choose(self, turn, rng):
+        try:
+            return int(1 / self.a[0] > 0)
+        except Exception:
+            return 2
+
+
+class DividesByNumpyZero(Trap):
+    def choose(self, turn, rng):
+        return int(1 / self.a[0] > 0)
+
+
+class TruncatesALocalList(Trap):
+    def choose(self, turn, rng):
+        scores = [0, 0, 0]
+        scores[1] = 0.5
+        return fr.argmax(scores, rng)
+
+
+class AddsLists(Trap):
+    def choose(self, turn, rng):
+        return len(self.items + self.items) // 3
+
+
+class UsesADict(Trap):
+    def choose(self, turn, rng):
+        return {0: 1}.get(turn.n % 2, 2)
+
+
+@pytest.mark.filterwarnings("ignore:divide by zero")
+@pytest.mark.parametrize("trap", Trap.__subclasses__())
+def test_where_numba_would_differ_the_run_goes_live_and_says_so_once(trap, monkeypatch):
+    monkeypatch.setattr("freeriding.runner.WORTH_COMPILING", 0)
+    town = alone(trap(), horizon=50)
+    with pytest.raises(fr.CannotCompile, match=trap.__name__):
+        fr.run(town, reps=1, engine="compiled")
+    with pytest.warns(fr.FallbackWarning, match=trap.__name__) as said:
+        result = fr.run(town, reps=2)
+    assert sum(warning.category is fr.FallbackWarning for warning in said) == 1
+    assert result.manifest["engine"] == "events"
+    assert_same(result, fr.run(town, reps=2, engine="events"))
+
+
+class Wrong(fr.Policy):
+    needs = {"actions"}
+
+    def start(self, view):
+        self.a = np.zeros(3)
+
+
+class Unset(Wrong):
+    def choose(self, turn, rng):
+        if turn.n > 5:
+            arm = 1
+        return arm
+
+
+class ReadsPastTheEnd(Wrong):
+    def choose(self, turn, rng):
+        return int(self.a[turn.n])
+
+
+class LogOfZero(Wrong):
+    def choose(self, turn, rng):
+        return int(math.log(turn.n - 1) > 0)
+
+
+class ReturnsAFloat(Wrong):
+    def choose(self, turn, rng):
+        return 1.5
+
+
+@pytest.mark.parametrize("engine", ["events", "compiled"])
+@pytest.mark.parametrize("policy", Wrong.__subclasses__())
+def test_a_mistake_is_an_error_on_both_engines(policy, engine):
+    with refused(policy.__name__):
+        fr.run(alone(policy()), reps=1, engine=engine)
+
+
+class Strays(fr.Policy):
+    def choose(self, turn, rng):
+        return -1 if turn.n == 7 else 0
+
+
+@pytest.mark.parametrize("engine", ["events", "compiled"])
+def test_an_arm_out_of_range_names_the_agent_and_the_round(engine):
+    with refused("ann's policy Strays chose the arm -1 in round 7"):
+        fr.run(alone(Strays()), reps=3, engine=engine, jobs=1)
+
+
+class SharesAGlobal(fr.Policy):
+    def start(self, view):
+        self.a = TABLE
+
+    def choose(self, turn, rng):
+        self.a[0] += 1
+        return 0
+
+
+def test_writing_to_shared_state_is_not_compiled():
+    with pytest.raises(fr.CannotCompile):
+        fr.run(alone(SharesAGlobal()), engine="compiled")
+
+
+class Ragged(fr.Policy):
+    needs = {"actions"}
+
+    def start(self, view):
+        self.last = np.zeros((len(view.neighbours), 1), int)
+        self.flags = np.zeros(len(view.neighbours) + 9, bool)
+
+    def observe(self, pull):
+        if pull.source != fr.SELF:
+            self.last[pull.source, 0] = pull.arm
+            self.flags[-1] = pull.arm == 1
+
+    def choose(self, turn, rng):
+        return (self.last.sum() + self.flags[-1] + rng.integers(2)) % 3
+
+
+def test_state_sized_by_the_neighbours():
+    graph = nx.gnp_random_graph(15, 0.3, seed=0, directed=True)
+    on_both_engines(fr.Scenario(COINS, dict.fromkeys(graph, Ragged()), graph, horizon=30))
+
+
+MINE = """
+import freeriding as fr
+import my_helper
+
+class Mine(fr.Policy):
+    def choose(self, turn, rng):
+        return my_helper.pick()
+
+town = fr.Scenario(fr.Bernoulli([0.2, 0.5, 0.8]), {"ann": Mine()}, horizon=5)
+"""
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    (tmp_path / "my_policy.py").write_text(MINE)
+    (tmp_path / "my_helper.py").write_text("ARM = 0\ndef pick():\n    return ARM\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    yield tmp_path
+    for name in "my_policy", "my_helper":
+        sys.modules.pop(name, None)
+
+
+@pytest.mark.parametrize("engine", ["events", "compiled"])
+def test_the_next_run_sees_an_edited_global_or_helper(project, engine):
+    mine = importlib.import_module("my_policy")
+
+    def pulled():
+        return set(fr.run(mine.town, reps=2, jobs=2, engine=engine, trace=True).pulls.arm)
+
+    assert pulled() == {0}
+    mine.my_helper.ARM = 1
+    assert pulled() == {1}
+    (project / "my_helper.py").write_text("def pick():\n    return 2\n")
+    importlib.reload(mine.my_helper)
+    assert pulled() == {2}
+
+
+def python(code, folder):
+    done = subprocess.run(
+        [sys.executable, "-"],
+        input=textwrap.dedent(code),
+        cwd=folder,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def test_the_disk_cache_sees_an_edit_in_another_file(project):
+    code = """
+        import freeriding as fr, my_policy
+        print(fr.run(my_policy.town, engine="compiled", trace=True).pulls.arm.max())
+    """
+    assert python(code, project) == "0"
+    (project / "my_helper.py").write_text("ARM = 1 + 1\ndef pick():\n    return ARM\n")
+    assert python(code, project) == "2"
+
+
+def test_a_script_without_a_guard_runs_a_live_policy_in_other_processes(tmp_path):
+    code = """
+        import os, freeriding as fr
+        PARENT = os.getpid()
+
+        class Where(fr.Policy):
+            def choose(self, turn, rng):
+                return int(os.getpid() != PARENT)
+
+        town = fr.Scenario(fr.Bernoulli([0, 1]), {"ann": Where()}, horizon=5000)
+        print(fr.run(town, reps=4, jobs=2).regret.regret.max())
+    """
+    assert python(code, tmp_path) == "0.0"
+
+
+def test_what_cannot_be_pickled_runs_on_one_core():
+    lock = threading.Lock()
+
+    class Locked(fr.Policy):
+        def choose(self, turn, rng):
+            with lock:
+                return 2
+
+    with warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("always")
+        assert fr.run(alone(Locked()), reps=2, jobs=2).regret.regret.max() == 0
+    assert "one core" in str(said[0].message)

@@ -1,0 +1,186 @@
+"""The rules of the model, on random towns."""
+
+import math
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+from helpers import assert_same, on_both_engines
+from hypothesis import given
+from hypothesis import strategies as st
+
+import freeriding as fr
+
+WORDS = "actions", "rewards", "context"
+ARMS = fr.LinearDiscrete([[[1, 0], [0, 1]], [[0.5, 0.5], [0, 0], [1, 1]], [[0.25, 1], [1, -1]]])
+
+
+class Scribe(fr.Policy):
+    """Chooses by a hash of all that it was told, so any slip in a delivery shows."""
+
+    def __init__(self, needs):
+        self.needs = needs
+
+    def start(self, view):
+        self.hash = 0
+
+    def observe(self, pull):
+        reward = -1 if math.isnan(pull.reward) else int(pull.reward * 64)
+        for part in pull.source, pull.arm, reward, int(pull.t * 64):
+            self.hash = (self.hash * 31 + part) % 1_000_003
+
+    def choose(self, turn, rng):
+        return (self.hash + turn.n + int(turn.t * 64) + rng.integers(2)) % 3
+
+
+POLICIES = [
+    *(fr.UCB(), fr.UCB(listen=True), fr.GaussianThompson(listen=True), fr.Greedy(listen=True)),
+    *(fr.EpochExploreThenCommit(0.5), fr.GiveUp(), fr.Fixed(1), fr.CountGreedy()),
+    *(fr.SampleAugmentingMeanGreedy(1), fr.UCBMeanGreedy(0.3), fr.LinearGreedy(), fr.RidgeGreedy()),
+]
+SCRIBES = [Scribe({word}) for word in WORDS]
+
+
+@st.composite
+def towns(draw, policies=POLICIES + SCRIBES * 3):
+    names = draw(st.permutations([10, 9, "a", "B", (0, 1), "z"]))[: draw(st.integers(2, 6))]
+    agents = {
+        name: fr.Agent(
+            draw(st.sampled_from(policies)),
+            context=draw(st.sampled_from([(1, 0), (0.25, 1), (-1, 0.5)])),
+        )
+        for name in names
+    }
+    graph = nx.empty_graph(names, nx.DiGraph)
+    ends = st.sampled_from(names)
+    for observer, observed in draw(st.lists(st.tuples(ends, ends), min_size=2, max_size=14)):
+        sees = draw(st.sets(st.sampled_from(WORDS)))
+        # A policy is refused unless one of its edges is of use.
+        if observer != observed and (not graph.out_degree(observer) or draw(st.booleans())):
+            sees |= set(agents[observer].policy.needs)
+        if not graph.has_edge(observer, observed) and observer != observed:
+            delay = draw(st.sampled_from([0, 0, 0, 0.5, 1, 2.5, 7, 1000]))
+            graph.add_edge(observer, observed, sees=sees, delay=delay)
+    return fr.Scenario(ARMS, agents, graph, horizon=draw(st.integers(1, 40)))
+
+
+@given(towns(), st.integers(0, 99), st.booleans())
+def test_the_engines_agree(town, seed, hindsight):
+    on_both_engines(town, seed=seed, hindsight=hindsight)
+
+
+def test_the_engines_agree_over_long_windows_and_deep_chains():
+    graph = nx.DiGraph([(i + 1, i, {"delay": 150 * (i % 3)}) for i in range(12)])
+    graph.add_edges_from([(10, 12), (5, 0)])
+    agents = dict.fromkeys(graph, fr.Agent(SCRIBES[0], context=(1, 0)))
+    on_both_engines(fr.Scenario(ARMS, agents, graph, horizon=900), reps=1, checkpoints=[])
+
+
+@given(towns(), st.sampled_from(["events", "compiled"]), st.randoms())
+def test_workers_and_the_order_of_agents_change_nothing(town, engine, random):
+    names, edges = list(town.agents), list(town.graph.edges(data=True))
+    random.shuffle(names)
+    random.shuffle(edges)
+    graph = nx.empty_graph(names, nx.DiGraph)
+    graph.add_edges_from(edges)
+    shuffled = town.replace(agents={name: town.agents[name] for name in names}, graph=graph)
+    assert_same(
+        fr.run(town, reps=3, jobs=1, trace=True, engine=engine),
+        fr.run(shuffled, reps=3, jobs=2, trace=True, engine=engine),
+    )
+
+
+@given(towns())
+def test_a_newcomer_changes_nobody_without_a_path_to_it(town):
+    graph = town.graph.copy()
+    graph.add_edges_from(("0", name) for name in town.agents)
+    newcomer = fr.Agent(fr.CountGreedy(), context=(1, 1))
+    larger = town.replace(agents={**town.agents, "0": newcomer}, graph=graph)
+    before, after = (fr.run(s, reps=1, trace=True).pulls for s in (town, larger))
+    after = after[after.agent != "0"].reset_index(drop=True)
+    pd.testing.assert_frame_equal(before.astype({"agent": object}), after.astype({"agent": object}))
+
+
+class Diarist(Scribe):
+    diaries = {}
+
+    def start(self, view):
+        super().start(view)
+        self.view, self.heard = view, []
+        self.diary = self.diaries.setdefault(self.name, [])
+
+    def observe(self, pull):
+        self.heard.append(pull)
+
+    def choose(self, turn, rng):
+        self.diary.append((self.view, turn.t, self.heard))
+        self.heard = []
+        return rng.integers(3)
+
+
+@given(towns(SCRIBES))
+def test_each_agent_is_told_exactly_what_its_edges_show(town):
+    """The deliveries, worked out again from the graph and the trace alone."""
+    Diarist.diaries.clear()
+    agents = {}
+    for name, agent in town.agents.items():
+        policy = Diarist(agent.policy.needs)
+        policy.name = name
+        agents[name] = agent.replace(policy=policy)
+    pulls = fr.run(town.replace(agents=agents), reps=1, trace=True, engine="events").pulls
+
+    for name, diary in Diarist.diaries.items():
+        out = town.graph[name]
+        sources = sorted((v for v in out if out[v]["sees"] >= agents[name].policy.needs), key=str)
+        expected = []
+        for pull in pulls[pulls.published].itertuples():
+            if pull.agent in sources and (edge := out[pull.agent])["sees"] - {"context"}:
+                arm = pull.arm if "actions" in edge["sees"] else fr.HIDDEN
+                reward = pull.reward if "rewards" in edge["sees"] else None
+                due = next((t for _, t, _ in diary if t > pull.t + edge["delay"]), None)
+                if due is not None:
+                    expected.append((due, pull.t, sources.index(pull.agent), arm, reward))
+        told = [
+            (t, pull.t, pull.source, pull.arm, None if math.isnan(pull.reward) else pull.reward)
+            for _, t, heard in diary
+            for pull in heard
+            if pull.source != fr.SELF
+        ]
+        assert told == sorted(expected)
+        for view, _, _ in diary[:1]:
+            assert [neighbour.name for neighbour in view.neighbours] == sources
+            for neighbour in view.neighbours:
+                assert (neighbour.context is None) == ("context" not in out[neighbour.name]["sees"])
+
+
+@given(towns())
+def test_the_tables_follow_from_the_trace(town):
+    result = fr.run(town, reps=1, trace=True, checkpoints=range(1, town.horizon + 1))
+    vectors = np.array([[0.5, 0.5], [0.5, 0.5], [0.625, 0]])
+    for name, agent in town.agents.items():
+        means = vectors @ agent.context
+        pulls = result.pulls[[each == name for each in result.pulls.agent]]
+        for row in result.regret[[each == name for each in result.regret.agent]].itertuples():
+            made = pulls[pulls.t <= row.t]
+            assert row.pulls == len(made)
+            assert np.allclose(
+                [row.reward, row.regret, row.realized_regret],
+                [
+                    made.reward.sum(),
+                    (means.max() - means[made.arm]).sum(),
+                    means.max() * len(made) - made.reward.sum(),
+                ],
+            )
+
+
+def test_variants_share_their_luck_and_hindsight_is_the_luckiest_arm():
+    def run(policy):
+        town = fr.Scenario(fr.Gaussian([0, 0, 0.1], 1), {"ann": policy}, horizon=60)
+        return fr.run(town, reps=1, trace=True, hindsight=True)
+
+    table = np.array([run(fr.Fixed(arm)).pulls.reward for arm in range(3)])
+    result = run(fr.UCB())
+    for arm, pulls in result.pulls.groupby("arm"):
+        assert pulls.reward.tolist() == table[arm, : len(pulls)].tolist()
+    last = result.regret.iloc[-1]
+    assert math.isclose(last.hindsight_regret, table.sum(axis=1).max() - last.reward)

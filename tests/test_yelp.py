@@ -1,0 +1,121 @@
+import hashlib
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import assert_agrees, refused, regret, shared
+
+import freeriding as fr
+from freeriding import scenarios
+
+CLEAN = """\
+user,restaurant,rating,food,service
+u1,Café Sol,4,4.5,3
+u2,Café Sol,2,1.5,0
+u3,NA,5,5,4
+u1,007,3,2,2
+u2,007,1,4,1
+u3,007,1,3,0
+u4,7,1,1,1
+"""
+MEANS = {"007": [3, 1], "Café Sol": [3, 1.5], "7": [1, 1]}  # 7 beats NA by name
+
+
+def means(file, **options):
+    arms = scenarios.yelp(ratings=file, **options).arms
+    return dict(
+        zip(arms.names, np.transpose([arms.means(x) for x in np.eye(2)]).tolist(), strict=True)
+    )
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CLEAN.encode(),
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace(",", "\t").encode("utf-16"),
+        CLEAN.replace("\n", "\r").encode(),
+        CLEAN.replace(",", ";").replace(".", ",").replace("\n", "\r\n").encode(),
+        CLEAN.replace(",", " , ").encode(),
+        CLEAN.replace("restaurant,rating,food", "Place ID,Rating,FOOD_RATING").encode(),
+        f"Our reviews\nExported today,,,,\n\n{CLEAN},,,,\nTotal,,17,21,11\n".encode(),
+        f"{CLEAN}u5,7,3,,2\nu6,,3,1,2\n".encode(),
+    ],
+)
+def test_a_file_as_people_save_it_gives_the_clean_result(saved, tmp_path):
+    (file := tmp_path / "r.csv").write_bytes(saved)
+    assert means(file, restaurants=3) == MEANS
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "is empty"),
+        (CLEAN.splitlines()[0], "no rows"),
+        ("a,b\n1,2\n", "likeliest header is: a, b"),
+        (CLEAN.replace("4.5", "good"), "line 2, column food: 'good' is not a number"),
+        (CLEAN.replace("4.5", "4,5"), "line 2: 6 cells"),
+        (CLEAN[:-5], "line 8: 3 cells"),
+        (CLEAN.replace("u3,NA", 'u3,"NA'), "line 4: a quotation"),
+        (CLEAN.replace("user", "place"), "restaurant_column.*place, restaurant"),
+        ("place;food;service\na;1,234;2\n", "decimal mark or a thousands separator"),
+    ],
+)
+def test_a_bad_file_is_refused_with_its_cause(text, cause, tmp_path):
+    (file := tmp_path / "r.csv").write_text(text, "utf-8")
+    with refused(cause):
+        scenarios.yelp(ratings=file)
+
+
+def test_a_file_past_the_limit_is_refused(tmp_path):
+    with (file := tmp_path / "r.csv").open("wb") as sparse:
+        sparse.truncate(2 * 10**9)
+    with refused("the limit is 1 GB"):
+        scenarios.yelp(ratings=file)
+
+
+def test_columns_can_be_named_and_the_manifest_holds_the_files_hash(tmp_path):
+    file = tmp_path / "r.csv"
+    file.write_text(CLEAN.replace("restaurant,rating,food", "where,rating,taste"), "utf-8")
+    options = {"restaurant_column": "where", "aspects": "taste,service", "restaurants": 3}
+    assert means(file, **options) == MEANS
+    recorded = scenarios.yelp(ratings=file, **options).origin["files"]["ratings"]
+    assert recorded["sha256"] == hashlib.sha256(file.read_bytes()).hexdigest()
+
+
+def test_the_default_town():
+    result = fr.run(scenarios.yelp(), reps=2)
+    assert result.agents.groupby(["role", "policy", "observes"]).size().to_dict() == {
+        ("explorer", "GaussianThompson()", 0): 40,
+        ("rider", "RidgeGreedy()", 40): 10,
+    }
+    assert result.arms.arm.nunique() == 10
+    assert any("Tastes are assumed" in note for note in result.notes)
+
+
+def test_the_real_restaurants_have_the_files_own_means():
+    file = shared("restaurants/rating_final.csv")
+    found = means(file)
+    expected = pd.read_csv(file).groupby("placeID")[["food_rating", "service_rating"]].mean()
+    assert found["135085"] == pytest.approx([1.4722, 1.1667], abs=1e-4)
+    assert "132862" in found
+    for name, mean in found.items():
+        assert mean == pytest.approx(expected.loc[int(name)].tolist())
+
+
+@pytest.mark.parametrize(
+    ("options", "role", "mean", "rounding"),
+    [
+        ({}, "explorer", 123, 0.5),
+        ({"explorer": "UCB"}, "explorer", 182, 0.5),
+        ({"explorer": "UCB"}, "rider", 5.0, 0.05),
+    ],
+)
+def test_the_real_restaurants_match_a_prototype(options, role, mean, rounding):
+    file = shared("restaurants/rating_final.csv")
+    towns = [scenarios.yelp(ratings=file, instance=i, **options) for i in range(30)]
+    paid = [
+        regret(fr.run(town, reps=1, seed=i), 1000, role=role)[0] for i, town in enumerate(towns)
+    ]
+    assert_agrees(paid, mean, rounding)
