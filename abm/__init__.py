@@ -12,8 +12,9 @@ from freeriding.arms import (
 )
 from freeriding.errors import CannotCompile, FallbackWarning, FreeridingError, explain
 from freeriding.files.table import Table
+from freeriding.folders import check_free, new_folder
 from freeriding.named import named
-from freeriding.policies.contextual import LinearGreedy, RidgeGreedy, UCBMeanGreedy
+from freeriding.policies.contextual import LinearGreedy, LinUCB, RidgeGreedy, UCBMeanGreedy
 from freeriding.policies.explorers import (
     UCB,
     EpochExploreThenCommit,
@@ -22,16 +23,24 @@ from freeriding.policies.explorers import (
     GiveUp,
     Greedy,
 )
-from freeriding.policies.riders import CountGreedy, SampleAugmentingMeanGreedy
+from freeriding.policies.riders import (
+    CountGreedy,
+    Imitate,
+    Plurality,
+    SampleAugmentingMeanGreedy,
+    ShortlistUCB,
+)
+from freeriding.policies.standard import KLUCB, EpsilonGreedy, Exp3, Thompson, Uniform
 from freeriding.policy import HIDDEN, SELF, Neighbour, Policy, Pull, Turn, View, argmax
 from freeriding.result import VERSION as __version__
-from freeriding.result import Result, check_free, load
+from freeriding.result import Result, load
 from freeriding.rng import Rng
 from freeriding.runner import run
 from freeriding.scenario import Agent, Scenario
 
 __all__ = [
     "HIDDEN",
+    "KLUCB",
     "SELF",
     "UCB",
     "Agent",
@@ -42,6 +51,8 @@ __all__ = [
     "CountGreedy",
     "Discrete",
     "EpochExploreThenCommit",
+    "EpsilonGreedy",
+    "Exp3",
     "FallbackWarning",
     "Fixed",
     "FreeridingError",
@@ -49,10 +60,13 @@ __all__ = [
     "GaussianThompson",
     "GiveUp",
     "Greedy",
+    "Imitate",
+    "LinUCB",
     "LinearDiscrete",
     "LinearGaussian",
     "LinearGreedy",
     "Neighbour",
+    "Plurality",
     "Policy",
     "Pull",
     "Result",
@@ -60,9 +74,12 @@ __all__ = [
     "Rng",
     "SampleAugmentingMeanGreedy",
     "Scenario",
+    "ShortlistUCB",
     "Table",
+    "Thompson",
     "Turn",
     "UCBMeanGreedy",
+    "Uniform",
     "View",
     "__version__",
     "argmax",
@@ -71,5 +88,6 @@ __all__ = [
     "explain",
     "load",
     "named",
+    "new_folder",
     "run",
 ]

@@ -213,6 +213,11 @@ class Urns:
             ]
         )
 
+    def law(self, arm: int) -> tuple[np.ndarray, np.ndarray]:
+        """An arm's outcomes and their chances."""
+        urn = slice(*self.starts[arm : arm + 2])
+        return self.outcomes[urn], np.diff(self.below[urn], prepend=0)
+
     def pick(self, arm: int, rng: Rng) -> int:
         u = rng.random()
         start = self.starts[arm]

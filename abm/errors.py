@@ -40,6 +40,8 @@ def explain(error: BaseException) -> str:
     if isinstance(error, FreeridingError):
         return str(error)
     text = f"{type(error).__name__}: {error}"
+    if isinstance(error, AttributeError) and type(error.obj).__module__.startswith("freeriding"):
+        text += f"; it has {some(name for name in dir(error.obj) if not name.startswith('_'))}"
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
         file = Path(frame.f_code.co_filename)
         ours = str(frame.f_globals.get("__name__")).startswith("freeriding")

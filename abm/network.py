@@ -1,5 +1,6 @@
 """The observation graph, read once into arrays."""
 
+import difflib
 import functools
 import re
 from collections.abc import Collection, Hashable, Iterable, Sequence
@@ -15,6 +16,7 @@ ACTIONS, REWARDS, CONTEXT = 1, 2, 4
 SHOWN = {"actions": ACTIONS, "rewards": REWARDS, "context": CONTEXT}
 EVERYTHING = frozenset(SHOWN)
 
+TERMS = "sees", "delay"
 EDGE = np.dtype([("observer", "i8"), ("observed", "i8"), ("sees", "i8"), ("delay", "f8")])
 
 
@@ -99,8 +101,18 @@ def _match(graph: nx.Graph, agents: Collection[Hashable]) -> None:
         raise FreeridingError(" ".join(problems))
 
 
+@functools.lru_cache(256)
+def _check_spelling(*attributes: Hashable) -> None:
+    """Other attributes mean nothing, so a mistyped one would silently leave the default."""
+    unset = [term for term in TERMS if term not in attributes]
+    for name in set(attributes).difference(TERMS):
+        if near := difflib.get_close_matches(str(name).lower(), unset, n=1, cutoff=0.8):
+            raise FreeridingError(f"Rename the attribute {name!r} to {near[0]!r}, or remove it.")
+
+
 def _terms(observer: Hashable, observed: Hashable, edge: dict[str, Any]) -> tuple[int, float]:
     try:
+        _check_spelling(*edge)
         return (
             bits(edge["sees"]) if "sees" in edge else ACTIONS | REWARDS | CONTEXT,
             checks.number("delay", edge["delay"], least=0) if "delay" in edge else 0.0,

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from freeriding import checks
 from freeriding.errors import FreeridingError, explain, unknown
-from freeriding.policy import Policy
+from freeriding.policy import Policy, parameters
 
 
 def annotations(function: Callable[..., Any]) -> dict[str, Any]:
@@ -139,7 +139,7 @@ def _policy(name: str, value: Any, namespace: Mapping[str, Any]) -> Policy:
     }
     if (title := ast.unparse(call.func)) not in policies:
         raise unknown("policy", title, policies)
-    accepted = inspect.signature(policies[title]).parameters
+    accepted = parameters(policies[title])
     for word in keywords.keys() - accepted.keys():
         raise unknown(f"parameter of {title}", word, accepted)
     try:

@@ -3,10 +3,11 @@
 import inspect
 import math
 from collections.abc import Collection, Hashable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from freeriding.errors import FreeridingError
 from freeriding.rng import Rng
 
 # Large and positive, so that using one as an index fails instead of reading the last item.
@@ -55,6 +56,13 @@ class Policy:
     needs: Collection[str] = frozenset()
     """What an edge must show to be of use: any of "actions", "rewards" and "context"."""
 
+    def __new__(cls, *args: Any, **keywords: Any) -> Self:
+        if (args or keywords) and cls.__init__ is object.__init__:
+            raise FreeridingError(f"{cls.__name__} takes no parameters.")
+        policy = super().__new__(cls)
+        vars(policy)["_call"] = args, keywords  # for parameters that are kept under other names
+        return policy
+
     @property
     def role(self) -> str:
         return "rider" if self.needs else "explorer"
@@ -74,12 +82,21 @@ class Policy:
         raise NotImplementedError(f"{type(self).__name__} has no method choose(self, turn, rng)")
 
     def __repr__(self) -> str:
+        args, keywords = vars(self)["_call"]
+        known = parameters(type(self))
+        given = dict(zip(known, args, strict=False)) | keywords
         shown = []
-        for name, parameter in inspect.signature(type(self)).parameters.items():
-            value = getattr(self, name, parameter.default)
+        for name, parameter in known.items():
+            value = vars(self).get(name, given.get(name, parameter.default))
             if repr(value) != repr(parameter.default):
                 shown.append(f"{name}={_brief(value)}")
         return f"{type(self).__name__}({', '.join(shown)})"
+
+
+def parameters(kind: type[Policy]) -> dict[str, inspect.Parameter]:
+    """The named parameters that a class of policy takes."""
+    _, *rest = inspect.signature(kind.__init__).parameters.values()
+    return {p.name: p for p in rest if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
 
 
 def _brief(value: Any) -> str:

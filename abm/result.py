@@ -5,9 +5,7 @@ import contextlib
 import importlib.metadata
 import json
 import os
-import shutil
-import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -17,6 +15,7 @@ import pandas as pd
 import pyarrow
 
 from freeriding.errors import FreeridingError
+from freeriding.folders import new_folder
 from freeriding.tables import labels
 
 FORMAT = 1
@@ -55,7 +54,7 @@ class Result:
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write a new folder, whole or not at all. An existing result is never overwritten."""
         spellings: dict[str, dict[str, str]] = {group: {} for group in NAME_COLUMNS}
-        with _new_folder(Path(folder)) as draft:
+        with new_folder(folder) as draft:
             for name, table in self.tables.items():
                 _as_text(table, spellings).to_parquet(draft / f"{name}.parquet", index=False)
             manifest = {**self.manifest, "tables": list(self.tables), "names": spellings}
@@ -90,34 +89,6 @@ def load(folder: str | os.PathLike[str]) -> Result:
         return Result(**tables, manifest=manifest)
     except (OSError, ValueError, KeyError, TypeError, pyarrow.ArrowException) as error:
         raise FreeridingError(f"{path} is damaged: {type(error).__name__}: {error}") from error
-
-
-def check_free(folder: str | os.PathLike[str]) -> None:
-    """Refuse, before any work is done, a place where `Result.save` would refuse to write."""
-    path = Path(folder)
-    if path.exists() and (not path.is_dir() or any(path.iterdir())):
-        raise FreeridingError(f"{path} already exists, and is never overwritten. Name another.")
-    parent = next(above for above in path.absolute().parents if above.exists())
-    if not parent.is_dir() or not os.access(parent, os.W_OK):
-        raise FreeridingError(f"Cannot write {path}: {parent} is not a writable folder.")
-
-
-@contextlib.contextmanager
-def _new_folder(folder: Path) -> Iterator[Path]:
-    """A draft beside the folder, which takes its name only if all goes well."""
-    check_free(folder)
-    target = folder.resolve()
-    draft = target.with_name(f".draft-{uuid.uuid4().hex}")
-    try:
-        draft.mkdir(parents=True)
-        yield draft
-        with contextlib.suppress(FileNotFoundError):
-            target.rmdir()  # only an empty one can go
-        draft.rename(target)
-    except OSError as error:
-        raise FreeridingError(f"Cannot write {folder}: {error.strerror or error}.") from error
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
 
 
 def _as_text(table: pd.DataFrame, spellings: dict[str, dict[str, str]]) -> pd.DataFrame:

@@ -49,6 +49,8 @@ def run(
     seed = checks.whole("seed", seed)
     jobs = None if jobs is None else checks.whole("jobs", jobs, least=1)
     checks.one_of("engine", engine, ENGINES)
+    if progress is not None and not callable(progress):
+        raise FreeridingError(f"progress must be a function, such as print, not {progress!r}.")
     town = scenario.town()
     job = Job(
         town,

@@ -1,5 +1,6 @@
 """Plots that take a result and return matplotlib axes."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import freeriding as fr
@@ -53,3 +54,12 @@ def new_axes() -> "Axes":
     _, ax = pyplot.subplots(figsize=(6.4, 4), layout="constrained")
     ax.spines[["top", "right"]].set_visible(False)
     return ax
+
+
+def save_plot(ax: "Axes", file: Path) -> None:
+    """Write the axes' figure, and close it."""
+    from matplotlib import pyplot
+
+    figure: Any = ax.figure
+    figure.savefig(file, dpi=150)
+    pyplot.close(figure)

@@ -89,10 +89,39 @@ def run(
     header = ["role", "agents", "mean", "95% interval"]
     output.table(header, rows, right=header[1:])
 
-    figure = analysis.plot_regret(result).figure
-    result.save(folder)
-    figure.savefig(folder / "regret.png", dpi=150)  # type: ignore[union-attr]
+    with fr.new_folder(folder) as draft:
+        result.save(draft)
+        analysis.save_plot(analysis.plot_regret(result), draft / "regret.png")
     output.say(f"\nSaved the tables and regret.png in {folder}")
+
+
+@app.command()
+def paper(seed: Seed = 0, jobs: Jobs = None, out: Out = None) -> None:
+    """Redraw the paper's figures, and check its theorems and the reference values."""
+    folder = out or _unused("paper")
+    fr.check_free(folder)
+    with output.progress("Checking") as report:
+        review = analysis.check_paper(seed=seed, jobs=jobs, progress=report)
+    review.save(folder)
+
+    for row in review.claims.itertuples():
+        output.say(f"{row.result}: {row.verdict}")
+        for part in "claim", "measurement", "control":
+            output.paragraph(f"{part}:", getattr(row, part))
+    references = review.references
+    output.say(
+        f"\n{references.agrees.sum()} of {len(references)} reference values are met within four "
+        "combined standard errors."
+    )
+    for row in references[~references.agrees].itertuples():
+        output.say(
+            f"  FAILED: {row.setting}, T = {row.t:,}: {row.measured:.5g} ± {row.se:.2g}, "
+            f"against {row.reference:g} ± {row.reference_se:g}"
+        )
+    output.say("A simulation supports a theorem on the instances tried; it does not prove it.")
+    output.say(f"Saved the checks and both figures in {folder}")
+    if not review.passed:
+        raise typer.Exit(1)
 
 
 def _help(function: Callable[..., fr.Scenario]) -> str:

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import math
+import textwrap
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -23,6 +24,11 @@ QUIET_SECONDS = 5  # between lines of progress, where there is no terminal for a
 
 def say(text: str = "") -> None:
     out.print(text, soft_wrap=True)
+
+
+def paragraph(label: str, text: str) -> None:
+    first = f"  {label:<13}"
+    say(textwrap.fill(text, max(out.width, 60), initial_indent=first, subsequent_indent=" " * 15))
 
 
 def fail(text: str) -> None:

@@ -7,13 +7,29 @@ from collections.abc import Callable
 from pathlib import Path
 
 import freeriding as fr
+from freeriding.scenarios.contextual_riding import contextual_riding
 from freeriding.scenarios.figure1 import figure1
 from freeriding.scenarios.figure2 import figure2
+from freeriding.scenarios.give_up import give_up
+from freeriding.scenarios.hidden_contexts import hidden_contexts
+from freeriding.scenarios.hidden_rewards import hidden_rewards
+from freeriding.scenarios.sample_augmenting import sample_augmenting
+from freeriding.scenarios.unknown_neighbours import unknown_neighbours
 from freeriding.scenarios.yelp import yelp
+from freeriding.scenarios.zollman import zollman
 
-__all__ = ["NAMED", "figure1", "figure2", "find", "yelp"]
-
-NAMED = {function.__name__.replace("_", "-"): function for function in (figure1, figure2, yelp)}
+NAMED = {
+    "figure1": figure1,
+    "figure2": figure2,
+    "yelp": yelp,
+    "sample-augmenting": sample_augmenting,
+    "give-up": give_up,
+    "contextual-riding": contextual_riding,
+    "hidden-contexts": hidden_contexts,
+    "hidden-rewards": hidden_rewards,
+    "unknown-neighbours": unknown_neighbours,
+    "zollman": zollman,
+}
 
 
 def find(name: str | os.PathLike[str]) -> Callable[..., fr.Scenario]:

@@ -43,6 +43,7 @@ def read(
     table = fr.Table(path, known, encoding=encoding)
     column = table.column("restaurant_column", RESTAURANT, column)
     rated = [table.column("aspects", (), name) for name in aspects or table.matching(ASPECTS)]
+    rated.sort(key=str.casefold)  # so that a taste meets the same aspect in any order of columns
     if not rated:
         raise fr.FreeridingError(f"Set aspects to the columns of {path} that hold the ratings.")
 

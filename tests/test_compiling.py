@@ -71,7 +71,28 @@ class Vectorised(fr.UCB):
         return int(np.argmax(draws))
 
 
-@pytest.mark.parametrize("policy", [Textbook(), Vectorised()])
+class Idioms(fr.Policy):
+    """A copy of a list, and a side effect in the middle of an array expression."""
+
+    def start(self, view):
+        self.totals, self.weights = [0.0] * view.arms, np.ones(view.arms)
+
+    def observe(self, pull):
+        self.totals[pull.arm] += float(pull.reward > 0)
+
+    def shuffle(self, rng):
+        self.weights[:] = rng.random(size=3)
+        return 0.0
+
+    def choose(self, turn, rng):
+        copy = np.asarray(self.totals)
+        copy *= 0.001
+        scores = np.clip(copy, float("-inf"), 0.2) + self.weights**0.5 * 2 + self.shuffle(rng)
+        ranked = [scores[a] for a in range(3) if scores[a] > 1]
+        return np.argmax(ranked) if ranked else np.argmin(np.array(self.totals))
+
+
+@pytest.mark.parametrize("policy", [Textbook(), Vectorised(), Idioms()])
 def test_ordinary_policies_compile(policy):
     assert len(set(arms_pulled(on_both_engines(alone(policy, horizon=300)), "ann"))) == 3
 
@@ -182,6 +203,13 @@ class AddsLists(Trap):
         return len(self.items + self.items) // 3
 
 
+class TruncatesAnArrayOfIntegers(Trap):
+    def choose(self, turn, rng):
+        scores = np.full(3, max(0, self.a[0] - 5))
+        scores[1] += 0.5
+        return int(np.argmax(scores))
+
+
 class UsesADict(Trap):
     def choose(self, turn, rng):
         return {0: 1}.get(turn.n % 2, 2)
@@ -260,6 +288,19 @@ class SharesAGlobal(fr.Policy):
 def test_writing_to_shared_state_is_not_compiled():
     with pytest.raises(fr.CannotCompile):
         fr.run(alone(SharesAGlobal()), engine="compiled")
+
+
+class RandomStart(fr.Policy):
+    def start(self, view):
+        self.prior = np.random.default_rng().random(3)
+
+    def choose(self, turn, rng):
+        return np.argmax(self.prior)
+
+
+def test_one_random_start_is_not_frozen_for_all_replications():
+    with pytest.raises(fr.CannotCompile, match="another state each time"):
+        fr.run(alone(RandomStart()), engine="compiled")
 
 
 class Ragged(fr.Policy):

@@ -38,6 +38,8 @@ POLICIES = [
     *(fr.EpochExploreThenCommit(0.5), fr.GiveUp(), fr.Fixed(1), fr.CountGreedy()),
     *(fr.SampleAugmentingMeanGreedy(1), fr.UCBMeanGreedy(0.3), fr.LinearGreedy(), fr.RidgeGreedy()),
 ]
+POLICIES += [fr.Thompson(listen=True), fr.KLUCB(listen=True), fr.EpsilonGreedy(), fr.Exp3(0.2)]
+POLICIES += [fr.Uniform(), fr.LinUCB(listen=True), fr.Imitate(), fr.Plurality(), fr.ShortlistUCB()]
 SCRIBES = [Scribe({word}) for word in WORDS]
 
 

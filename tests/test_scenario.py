@@ -35,6 +35,7 @@ def trio(policy, ann, cat):
         (lambda: alone(fr.UCB()).replace(horizn=5), "Did you mean 'horizon'"),
         (lambda: fr.Scenario(COINS, {7: fr.UCB(), "7": fr.UCB()}), "equal as text"),
         (lambda: pair(fr.UCB(), fr.UCB(), sees={"action"}), "bob → ann.*Did you mean 'actions'"),
+        (lambda: pair(fr.UCB(), fr.UCB(), dealy=3), "Rename the attribute 'dealy' to 'delay'"),
         (lambda: pair(fr.UCB(), fr.UCB(), delay=-1), "delay must be at least 0"),
         (
             lambda: pair(fr.UCB(), fr.Greedy(listen=True), sees={"actions"}),

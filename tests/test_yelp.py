@@ -77,8 +77,8 @@ def test_a_file_past_the_limit_is_refused(tmp_path):
 
 def test_columns_can_be_named_and_the_manifest_holds_the_files_hash(tmp_path):
     file = tmp_path / "r.csv"
-    file.write_text(CLEAN.replace("restaurant,rating,food", "where,rating,taste"), "utf-8")
-    options = {"restaurant_column": "where", "aspects": "taste,service", "restaurants": 3}
+    file.write_text(CLEAN.replace("restaurant,rating,food", "where,rating,flavour"), "utf-8")
+    options = {"restaurant_column": "where", "aspects": "service,flavour", "restaurants": 3}
     assert means(file, **options) == MEANS
     recorded = scenarios.yelp(ratings=file, **options).origin["files"]["ratings"]
     assert recorded["sha256"] == hashlib.sha256(file.read_bytes()).hexdigest()

@@ -44,8 +44,14 @@ class Program:
         """Pack every agent's starting state, and return the address of each one's kernel."""
         kernel, blocks, used = np.zeros(self.size, np.int64), [], 0
         for members in _group(type(agent.policy) for agent in town.agents).values():
-            # Starting one of them twice reveals state that it shares with a class or a module.
+            # Starting one of them twice reveals state that is random, or shared with a module.
             linked = linker.link_policies([town.start(i) for i in (*members, members[0])], sizes)
+            first, *_, again = np.split(linked.words, linked.starts[[1, -2]])
+            if not np.array_equal(first, again):
+                raise CannotCompile(
+                    f"{town.whose(members[0])} cannot be compiled: its start gives another state "
+                    "each time. Draw a random prior in choose, and use np.zeros for np.empty."
+                )
             kernel[members] = linked.address
             self.agents["policy"][members] = 8 * (used + linked.starts[:-2])
             blocks.append(linked.words[: linked.starts[-2]])

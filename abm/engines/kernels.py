@@ -102,7 +102,7 @@ def advance(world: World, first: int, last: int, start: int, end: int) -> int:
 
 def draw(arms: int, arm: int, holder: int, key: int) -> float:
     context = object_at(HOLDER, holder).context
-    reward = float(object_at(SUBJECT, arms).draw(arm, context, new_object(RNG, (key, 0))))
+    reward = 1.0 * object_at(SUBJECT, arms).draw(arm, context, new_object(RNG, (key, 0)))
     if not math.isfinite(reward):
         raise ValueError("a reward is not finite")
     return reward

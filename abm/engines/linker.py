@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
 
 from freeriding.engines import kernels
 from freeriding.errors import CannotCompile
@@ -58,7 +59,7 @@ def _link(
     while True:
         try:
             layout = lay_out(floats=floats)
-            with event.install_listener("numba:compile", _Announcer(name)):
+            with global_compiler_lock, event.install_listener("numba:compile", _Announcer(name)):
                 kernel = _kernel(template, signature, SUBJECT=layout.type, RNG=_rng(), **others)
             return Linked(address_of(kernel), layout.words, layout.starts)
         except NeedsFloat as needed:
@@ -109,4 +110,8 @@ def _gist(error: Exception) -> str:
     lines = [line.strip(" -") for line in text.splitlines() if line.strip(" -")]
     lines = [line for line in lines if not line.startswith(_PREAMBLES)] or [type(error).__name__]
     call = next((line[4:] for line in lines if line.startswith(">>> ")), None)
-    return f"numba has no {call}" if call else lines[0].rstrip(".:")
+    if call and call.startswith("setitem(readonly"):
+        return "it writes to an array that is read-only, or that has another name too"
+    place = re.search(r'File ".*?([^/\\]+)", (line \d+)', text)
+    gist = f"numba has no {call}" if call else lines[0].rstrip(".:")
+    return f"{gist} ({place[1]}, {place[2]})" if place else gist

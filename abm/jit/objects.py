@@ -87,7 +87,7 @@ class _Attributes(templates.AttributeTemplate):
     key = Object
 
     def generic_resolve(self, this: Object, name: str) -> Any:
-        member = this.members.get(name, f"{this.owner} has no attribute {name} after start")
+        member = this.members.get(name, f"{this.owner} has no attribute {name}")
         if isinstance(member, str):
             raise CannotCompile(member)
         if isinstance(member, Field):

@@ -16,7 +16,12 @@ from freeriding import rng
 from freeriding.jit import twins
 from freeriding.jit.objects import ListView, Object
 
-_SCALARS = {types.boolean: "bool", types.int64: "int", types.float64: "float"}
+_SCALARS = {
+    types.unicode_type: "text",
+    types.boolean: "bool",
+    types.int64: "int",
+    types.float64: "float",
+}
 
 
 def kind(numba_type: Any) -> str:
@@ -90,6 +95,7 @@ _rule([op.floordiv, op.mod, divmod], NUMBER, NUMBER)
 _rule([op.pow], INT, INT, twin=twins.integer_power)
 _rule([op.pow, math.pow], NUMBER, NUMBER, twin=twins.power)
 _rule([op.pow], NUMBERS, INT, twin=twins.array_power)
+_rule([op.pow], FLOATS, FLOAT, twin=twins.array_root)
 _rule([op.neg, op.pos, abs, np.abs], NUMBER | NUMBERS)
 _rule([op.lshift], INT, INT, twin=twins.shift_left)
 _rule([op.rshift], INT, INT, twin=twins.shift_right)
@@ -105,10 +111,13 @@ for _update, _op in zip((op.iadd, op.isub, op.imul, op.itruediv), _FOUR, strict=
 _rule([op.eq, op.ne, op.lt, op.le, op.gt, op.ge], VALUE, VALUE)
 _rule([op.is_, op.is_not], VALUE | LIST | NONE, NONE)
 _rule([op.contains], ROW, NUMBER)
-_rule([op.not_, bool], SCALAR | NONE)
+_rule([op.not_, bool], SCALAR | NONE | LIST)
 
 # Built-ins
-_rule([float], SCALAR)
+_rule([float], NUMBER)
+_rule([float], BOOL, twin=twins.to_float)
+twins.admit(float, types.Boolean, twins.to_float)
+_rule([float], {"text"}, twin=twins.infinity)
 _rule([int], INT | BOOL)
 _function: Any
 for _function in int, round, math.floor, math.ceil:
@@ -143,16 +152,26 @@ _rule([np.floor, np.ceil], FLOAT | FLOATS)
 _rule([np.maximum, np.minimum], NUMBER | NUMBERS, NUMBER | NUMBERS)
 _rule([np.where], BOOLS, NUMBER | NUMBERS, NUMBER | NUMBERS)
 _rule([np.where, np.nonzero, np.flatnonzero, np.count_nonzero, np.any, np.all], ARRAY)
-_rule([np.argmax, np.argmin, np.max, np.min], ARRAY | ROW)
+_rule([np.clip], NUMBERS, NUMBER, NUMBER, twin=twins.clip)
+for _function in np.argmax, np.argmin, np.max, np.min:
+    _rule([_function], ARRAY)
+    _rule([_function], LIST, twin=(_of_list := twins.of_list(_function)))
+    twins.admit(_function, types.List | types.UniTuple, _of_list)
 _rule([".argmax", ".argmin", ".max", ".min", ".any", ".all", ".copy"], ARRAY)
 _rule([np.sum, ".sum", np.mean, ".mean"], INTS | BOOLS)
 _rule([np.sum, ".sum"], {"float vector"}, twin=twins.total)
 _rule([np.mean, ".mean"], {"float vector"}, twin=twins.mean)
 _rule([np.cumsum, ".cumsum"], NUMBERS)
 _rule([".fill"], ARRAY, SCALAR)
-_rule([np.array, np.asarray], ARRAY | LIST)
+twins.admit(np.array, types.Array, twins.as_array)
+_rule([np.asarray], ARRAY)
+_rule([np.array], ARRAY, twin=twins.as_array)
+_rule([np.array, np.asarray], LIST, twin=twins.as_array)
 _rule([np.zeros, np.ones, np.empty], SHAPE)
 _rule([np.zeros, np.ones, np.empty], SHAPE, TYPE)
 _rule([np.full], SHAPE, SCALAR)
 
 _rule([rng.mix], INT, INT)
+
+# These make an array of floats from integers too. Any other does so only from a float.
+ALWAYS_FLOAT = {np.zeros, np.ones, np.empty, op.truediv, np.sqrt, np.log, np.exp}

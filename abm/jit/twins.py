@@ -86,10 +86,50 @@ def integer_power(base: int, exponent: int) -> int:
 
 
 @twin
-def array_power(base: np.ndarray, exponent: int) -> np.ndarray:
+def array_power(base: np.ndarray, exponent: float) -> np.ndarray:
     if exponent != 2:
-        raise ValueError("an array has a power other than 2")
+        raise ValueError("an array has a power other than 2 or 0.5")
     return base * base
+
+
+@twin
+def array_root(base: np.ndarray, exponent: float) -> np.ndarray:
+    return np.sqrt(base) if exponent == 0.5 else array_power(base, exponent)
+
+
+def admit(function: Any, kinds: Any, twin: Any) -> None:
+    """Let a call that numba rejects pass its typing, which comes before the rules."""
+
+    @overload(function, strict=False)
+    def typed(value: Any) -> Any:
+        return (lambda value: twin(value)) if isinstance(value, kinds) else None
+
+
+@twin
+def to_float(value: bool) -> float:
+    return 1.0 if value else 0.0
+
+
+@twin
+def infinity(text: str) -> float:
+    if text != "inf" and text != "-inf":
+        raise ValueError("float() of text other than 'inf' or '-inf'")
+    return math.inf if text == "inf" else -math.inf
+
+
+@twin
+def as_array(items: Any) -> np.ndarray:
+    """A list attribute is stored as an array, but to NumPy it is something to copy."""
+    return np.asarray(items).copy()
+
+
+def of_list(function: Any) -> Any:
+    return twin(lambda items: function(np.asarray(items)), function)
+
+
+@twin
+def clip(values: Any, low: float, high: float) -> Any:
+    return np.minimum(np.maximum(values, low), high)
 
 
 @twin

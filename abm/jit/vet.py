@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from numba import types
-from numba.core import analysis, compiler, ir, typed_passes, untyped_passes
+from numba.core import analysis, compiler, ir, ir_utils, typed_passes, untyped_passes
 from numba.core.compiler_machinery import FunctionPass, register_pass
 
 from freeriding import rng
@@ -37,9 +37,11 @@ class Compiler(compiler.CompilerBase):
         pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         pipeline.add_pass_after(_NothingUnset, untyped_passes.InlineClosureLikes)
         pipeline.add_pass_after(_ByTheRules, typed_passes.NopythonTypeInference)
-        # This pass takes any attribute named `view` for NumPy's. Our rules are the stricter.
-        legal = typed_passes.NoPythonSupportedFeatureValidation
-        pipeline.passes = [step for step in pipeline.passes if step[0] is not legal]
+        dropped = (
+            typed_passes.NopythonRewrites,  # fuses array expressions, across side effects too
+            typed_passes.NoPythonSupportedFeatureValidation,  # takes any `.view` for NumPy's
+        )
+        pipeline.passes = [step for step in pipeline.passes if step[0] not in dropped]
         pipeline.finalize()
         return [pipeline]
 
@@ -80,12 +82,28 @@ class _ByTheRules(FunctionPass):
             for statement in block.body:
                 body += _Statement(state, statement).vetted()
             block.body = body
+        if _habits(state.func_id.func) == {"guesses a dtype", "writes to a local array"}:
+            refuse(
+                "writing to a local array that may hold integers or floats does not compile; "
+                "make it with np.zeros",
+                state.func_ir.loc,
+            )
         return True
+
+
+def _habits(function: Any) -> set[str]:
+    """What a function and those that it calls do, of two things that are safe only apart.
+
+    A value that is a float here may be an integer live. NumPy then makes an array of integers
+    from it, and truncates what is written there.
+    """
+    return vars(function).setdefault("habits", set())
 
 
 class _Statement:
     def __init__(self, state: Any, statement: Any) -> None:
         self.state, self.statement = state, statement
+        self.habits = _habits(state.func_id.func)
         self.before: list[Any] = []
 
     def vetted(self) -> list[Any]:
@@ -153,6 +171,13 @@ class _Statement:
             self.refuse(f"{name}({', '.join(kinds)}) does not compile")
         if operation in (".append", ".fill"):
             self.store(operands[1:], given[0].dtype)
+        if operation == ".fill":
+            self.note_write(operands[0])
+        makes_floats = kind(self.type(self.statement.target)) in rules.FLOATS
+        if makes_floats and operation not in rules.ALWAYS_FLOAT and not rules.FLOATS & set(kinds):
+            floats = [v for v, k in zip(operands, kinds, strict=True) if k.startswith("float")]
+            if not any(isinstance(self.source(v), ir.Const) for v in floats):
+                self.habits.add("guesses a dtype")
         if twin is not None:
             state, place = self.state, self.statement.loc
             function = self.statement.target.scope.redefine("$twin", place)
@@ -162,15 +187,27 @@ class _Statement:
             plain = [types.unliteral(operand) for operand in given]
             state.calltypes[call] = state.typingctx.resolve_function_type(typed, plain, {})
 
+    def source(self, variable: Any) -> Any:
+        """The expression that a variable holds, or None if there may be several."""
+        return ir_utils.guard(ir_utils.get_definition, self.state.func_ir, variable)
+
+    def note_write(self, array: Any) -> None:
+        if getattr(self.source(array), "op", None) != "getattr":
+            self.habits.add("writes to a local array")
+
     def call(self, e: Any) -> None:
         function = self.type(e.func)
         if isinstance(function, types.Dispatcher):
             vetted = function.dispatcher._compiler.pipeline_class is Compiler
             if not vetted and function.dispatcher is not rng.mix:
                 self.refuse("a function defined inside another does not compile")
+            self.habits |= _habits(function.dispatcher.py_func)
         elif isinstance(function, types.BoundFunction):
-            if not isinstance(function.this, Object):
-                method = self.state.func_ir.get_definition(e.func)
+            method = self.source(e.func)
+            if isinstance(function.this, Object):
+                member: Any = function.this.members[method.attr]
+                self.habits |= _habits(member.function.py_func)
+            else:
                 self.apply(f".{method.attr}", [method.value, *self.arguments(e)])
         elif not isinstance(function, types.ExceptionClass):
             key = getattr(function, "typing_key", function)
@@ -201,6 +238,8 @@ class _Statement:
     def set_item(self, target: Any, index: Any, value: Any) -> None:
         self.index(target, index)
         items, given = self.type(target), self.type(value)
+        if kind(items) in rules.FLOATS:
+            self.note_write(target)
         pair = kind(items.dtype), kind(getattr(given, "dtype", given))
         if isinstance(items, ListView) and pair == ("int", "float"):
             raise NeedsFloat(items.attribute)
@@ -214,6 +253,8 @@ class _Statement:
         field = owner.members[s.attr] if isinstance(owner, Object) else None
         if not isinstance(field, Field) or field.shared:
             self.refuse(f"{s.attr} is read-only or shared, so setting it does not compile")
+        if field.type == types.none:
+            self.refuse(f"{s.attr} starts as None, so setting it does not compile; start it at -1")
         if kind(field.type) not in rules.SCALAR:
             if not self.updates_itself(s):
                 self.refuse(
@@ -226,15 +267,14 @@ class _Statement:
 
     def updates_itself(self, s: Any) -> bool:
         """Whether this is the last step of `self.x += …` on an array, which changes nothing."""
-        definition = self.state.func_ir.get_definition
-        value = definition(s.value)
+        value = self.source(s.value)
         if getattr(value, "op", None) != "inplace_binop":
             return False
-        source = definition(value.lhs)
+        source = self.source(value.lhs)
         return getattr(source, "attr", None) == s.attr and source.value.name == s.target.name
 
     def store(self, values: Iterable[Any], slot: Any) -> None:
-        """numba converts a value to the type of its place. Only int to float loses nothing."""
+        """numba converts a value to the type of its place. Only int to float keeps the value."""
         for value in values:
             given = self.type(value)
             if isinstance(slot, types.Optional) and given == types.none:

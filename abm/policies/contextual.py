@@ -1,4 +1,4 @@
-"""Free riders for contextual arms, who must translate others' rewards into their own."""
+"""Policies for contextual arms, which must translate others' rewards into their own."""
 
 import math
 from collections.abc import Hashable, Mapping
@@ -13,6 +13,7 @@ from freeriding.policies.samples import (
     BOTH,
     EPOCHS,
     FirstSamples,
+    Listener,
     Samples,
     checked_alpha,
     checked_gamma,
@@ -21,7 +22,7 @@ from freeriding.policies.samples import (
 from freeriding.policy import SELF, Policy, Pull, Turn, View, argmax
 from freeriding.rng import Rng
 
-Coefficients = Mapping[Hashable, float] | None
+Coefficients = Mapping[Any, float] | None
 
 
 def contexts(view: View) -> np.ndarray:
@@ -123,7 +124,7 @@ class UCBMeanGreedy(Combiner):
             self.epoch, self.began = self.epoch + 1, turn.n
         if self.riding:
             return argmax(self.score, rng)
-        return self.own.most_optimistic(self.alpha, turn.n - self.began + 1, rng)
+        return argmax(self.own.upper_bounds(self.alpha, turn.n - self.began + 1), rng)
 
     def combine(self, j: int) -> bool:
         """Score the arms for epoch j, and say whether there were samples enough."""
@@ -198,3 +199,33 @@ class RidgeGreedy(Policy):
     def choose(self, turn: Turn, rng: Rng) -> int:
         self.ridge.refresh()
         return argmax(self.ridge.estimate, rng)
+
+
+class LinUCB(Listener):
+    """Li, Chu, Langford and Schapire (2010): the ridge estimate + √(α ln t · x'A⁻¹x / 2)."""
+
+    def __init__(
+        self, *, alpha: float | None = None, penalty: float = 1.0, listen: bool = False
+    ) -> None:
+        super().__init__(listen=listen)
+        self.alpha: Any = checked_alpha(alpha)
+        self.penalty = checks.number("penalty", penalty, least=0, above=True)
+
+    @property
+    def needs(self) -> frozenset[str]:  # type: ignore[override]
+        return EVERYTHING if self.listen else frozenset()
+
+    def start(self, view: View) -> None:
+        self.alpha = settled_alpha(self.alpha, view)
+        self.ridge = Ridge(view, self.penalty)
+        self.index = np.zeros(view.arms)
+
+    def observe(self, pull: Pull) -> None:
+        self.ridge.add(pull)
+
+    def choose(self, turn: Turn, rng: Rng) -> int:
+        ridge, reach = self.ridge, self.alpha * math.log(turn.n) / 2
+        ridge.refresh()
+        for arm in range(len(self.index)):
+            self.index[arm] = ridge.estimate[arm] + math.sqrt(reach * ridge.variance[arm])
+        return argmax(self.index, rng)

@@ -31,7 +31,7 @@ class UCB(Listener):
         self.alpha = settled_alpha(self.alpha, view)
 
     def choose(self, turn: Turn, rng: Rng) -> int:
-        return self.samples.most_optimistic(self.alpha, turn.n, rng)
+        return argmax(self.samples.upper_bounds(self.alpha, turn.n), rng)
 
 
 class GaussianThompson(Listener):
@@ -104,15 +104,18 @@ class GiveUp(Policy):
     def observe(self, pull: Pull) -> None:
         self.samples.add(pull.arm, pull.reward)
 
+    def gives_up(self, n: int, rng: Rng) -> bool:
+        return rng.random() < 1 / n
+
     def choose(self, turn: Turn, rng: Rng) -> int:
         if turn.n == self.next_epoch:  # epoch j begins with pull 3^j
             self.next_epoch *= 3
-            self.given_up = rng.random() < 1 / turn.n
+            self.given_up = self.gives_up(turn.n, rng)
             if self.given_up and turn.n > 1:
                 self.worst = argmax(-self.samples.mean, rng)  # never an unpulled arm, at −∞
         if self.given_up:
             return self.worst
-        return self.samples.most_optimistic(self.alpha, turn.n, rng)
+        return argmax(self.samples.upper_bounds(self.alpha, turn.n), rng)
 
 
 class Fixed(Policy):

@@ -2,11 +2,21 @@
 
 import math
 from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 
-from freeriding.policies.samples import BOTH, EPOCHS, FirstSamples, Watcher, checked_gamma
-from freeriding.policy import SELF, Pull, Turn, View, argmax
+from freeriding.policies.samples import (
+    BOTH,
+    EPOCHS,
+    FirstSamples,
+    Samples,
+    Watcher,
+    checked_alpha,
+    checked_gamma,
+    settled_alpha,
+)
+from freeriding.policy import SELF, Policy, Pull, Turn, View, argmax
 from freeriding.rng import Rng
 
 
@@ -66,3 +76,82 @@ class SampleAugmentingMeanGreedy(Watcher):
             self.arm = argmax(self.total, rng)  # equal counts, so totals rank as means do
             self.committed = True
         return self.arm
+
+
+class Imitate(Policy):
+    """Repeats the latest pull of a neighbour drawn at random: Holley and Liggett's voter (1975)."""
+
+    needs = {"actions"}
+
+    def start(self, view: View) -> None:
+        self.arms = view.arms
+        self.latest = np.zeros(len(view.neighbours), np.int64)  # in the order first heard from
+        self.place = np.full(len(view.neighbours), -1)
+        self.heard = 0
+
+    def observe(self, pull: Pull) -> None:
+        if pull.source != SELF:
+            if self.place[pull.source] < 0:
+                self.place[pull.source] = self.heard
+                self.heard += 1
+            self.latest[self.place[pull.source]] = pull.arm
+
+    def choose(self, turn: Turn, rng: Rng) -> int:
+        return self.latest[rng.integers(self.heard)] if self.heard else rng.integers(self.arms)
+
+
+class Ballot:
+    """Each neighbour that has pulled votes for the arm that it has pulled most."""
+
+    def __init__(self, view: View) -> None:
+        self.counts = np.zeros((len(view.neighbours), view.arms))
+        self.votes = np.zeros(view.arms)
+
+    def hold(self, rng: Rng) -> np.ndarray:
+        self.votes.fill(0.0)
+        for p in range(len(self.counts)):
+            favourite = argmax(self.counts[p], rng)
+            if self.counts[p, favourite] > 0:
+                self.votes[favourite] += 1
+        return self.votes
+
+
+class Plurality(Policy):
+    """For Section 7's question: pulls the arm that is the most-pulled arm of most neighbours."""
+
+    needs = {"actions"}
+
+    def start(self, view: View) -> None:
+        self.ballot = Ballot(view)
+
+    def observe(self, pull: Pull) -> None:
+        if pull.source != SELF:
+            self.ballot.counts[pull.source, pull.arm] += 1
+
+    def choose(self, turn: Turn, rng: Rng) -> int:
+        return argmax(self.ballot.hold(rng), rng)
+
+
+class ShortlistUCB(Plurality):
+    """For Section 7's question: α-UCB on its own rewards, among the neighbours' favourites."""
+
+    def __init__(self, *, alpha: float | None = None) -> None:
+        self.alpha: Any = checked_alpha(alpha)
+
+    def start(self, view: View) -> None:
+        super().start(view)
+        self.alpha = settled_alpha(self.alpha, view)
+        self.samples = Samples(view.arms)
+
+    def observe(self, pull: Pull) -> None:
+        Plurality.observe(self, pull)
+        if pull.source == SELF:
+            self.samples.add(pull.arm, pull.reward)
+
+    def choose(self, turn: Turn, rng: Rng) -> int:
+        votes, index = self.ballot.hold(rng), self.samples.upper_bounds(self.alpha, turn.n)
+        if max(votes) > 0:
+            for arm in range(len(index)):
+                if votes[arm] == 0:
+                    index[arm] = -math.inf
+        return argmax(index, rng)

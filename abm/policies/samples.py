@@ -7,8 +7,7 @@ import numpy as np
 
 from freeriding import checks
 from freeriding.errors import FreeridingError
-from freeriding.policy import Policy, Pull, View, argmax
-from freeriding.rng import Rng
+from freeriding.policy import Policy, Pull, View
 
 EPOCHS = 50  # doubling epochs enough for the longest horizon
 BOTH = frozenset({"actions", "rewards"})
@@ -35,13 +34,13 @@ class Samples:
             self.count[arm] = self.total[arm] = self.width[arm] = 0.0
             self.mean[arm] = math.inf
 
-    def most_optimistic(self, alpha: float, t: int, rng: Rng) -> int:
-        """α-UCB's choice for pull t: the argmax of mean + √(α ln t / 2N)."""
+    def upper_bounds(self, alpha: float, t: int) -> np.ndarray:
+        """α-UCB's indexes for pull t: mean + √(α ln t / 2N)."""
         reach = math.sqrt(alpha * math.log(t) / 2)
         index, mean, width = self.index, self.mean, self.width
         for arm in range(len(index)):
             index[arm] = mean[arm] + reach * width[arm]
-        return argmax(index, rng)
+        return index
 
 
 class FirstSamples:

@@ -1,0 +1,119 @@
+"""What every policy must do, as checks that run on any policy."""
+
+from collections.abc import Callable, Collection
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+import freeriding as fr
+
+EVERYTHING = "actions", "rewards", "context"
+HORIZON = 150
+TASTES = (1, 0), (0, 1), (0.75, 0.25)  # each sums to 1, so shifting a vector shifts its reward
+
+
+class _Breach(Exception):
+    pass
+
+
+def check_policy(policy: fr.Policy, *, scale_free: bool = True, seed: int = 0) -> pd.DataFrame:
+    """Hold a policy to the contract, on three bounded arms. A breach raises FreeridingError.
+
+    Returns a row for each check. Pass `scale_free=False` for a policy with a parameter in the
+    rewards' own units, such as UCB(alpha=2).
+    """
+    checks: dict[str, Callable[[fr.Policy, int], None]] = {
+        "plays arms in range, alone and in company": _plays,
+        "gives the same run for the same seed": _repeats,
+        "uses only what it declares": _keeps_to_its_needs,
+        "is the same on both engines": _engines_agree,
+    }
+    if scale_free:
+        checks["pays in proportion when rewards are shifted or scaled"] = _is_scale_free
+    rows = []
+    for name, check in checks.items():
+        try:
+            check(policy, seed)
+            rows.append((name, "passed", ""))
+        except fr.CannotCompile as reason:
+            rows.append((name, "runs live only", str(reason)))
+        except (_Breach, fr.FreeridingError) as breach:
+            raise fr.FreeridingError(
+                f"{policy!r} fails the check that it {name}: {breach}"
+            ) from breach
+    return pd.DataFrame(rows, columns=["check", "verdict", "reason"])
+
+
+def _town(
+    policy: fr.Policy, sees: Collection[str] = EVERYTHING, scale: float = 1, shift: float = 0
+) -> fr.Scenario:
+    """Two subjects that observe three explorers and each other, and one whose edges are muted."""
+    subject = fr.Agent(policy, context=(0.5, 0.5), role="subject")
+    names = list(dict.fromkeys([*subject.policy.named_neighbours(), "ann", "bob", "cat"]))
+    agents = {name: fr.Agent(fr.UCB(), context=TASTES[i % 3]) for i, name in enumerate(names)}
+    agents |= dict.fromkeys(["subject 1", "subject 2", "lone subject"], subject)
+
+    graph = nx.DiGraph()
+    for name in names:
+        graph.add_edge("subject 1", name, sees=sees)
+        graph.add_edge("subject 2", name, sees=sees, delay=3)
+        graph.add_edge("lone subject", name, sees=())
+    graph.add_edges_from([("subject 1", "subject 2"), ("subject 2", "subject 1")], sees=sees)
+
+    # Many outcomes, so that few means tie; and in 1024ths, so that a shift rounds nothing.
+    chances = np.array([(0.3, 0.6), (0.7, 0.1), (0.5, 0.6)])[:, None]
+    vectors = np.random.default_rng(0).beta(4 * chances, 4 * (1 - chances), (3, 200, 2))
+    vectors = np.round(vectors * 1024) / 1024 * scale + shift
+    arms = fr.LinearDiscrete(vectors, reward_range=(shift, shift + scale))
+    return fr.Scenario(arms, agents, graph, horizon=HORIZON)
+
+
+def _pulls(town: fr.Scenario, seed: int, engine: str = "events") -> pd.DataFrame:
+    return fr.run(town, reps=2, seed=seed, jobs=1, engine=engine, trace=True).tables["pulls"]
+
+
+def _require_same(a: pd.DataFrame, b: pd.DataFrame, advice: str) -> None:
+    if not a.equals(b):
+        raise _Breach(f"the pulls differ from round {a.t[(a != b).any(axis=1)].min()}. {advice}")
+
+
+def _plays(policy: fr.Policy, seed: int) -> None:
+    _pulls(_town(policy), seed)  # the engine refuses any arm out of range
+
+
+def _repeats(policy: fr.Policy, seed: int) -> None:
+    runs = _pulls(_town(policy), seed), _pulls(_town(policy), seed)
+    _require_same(*runs, "Take all randomness from rng, and keep all state on self.")
+
+
+def _keeps_to_its_needs(policy: fr.Policy, seed: int) -> None:
+    runs = _pulls(_town(policy), seed), _pulls(_town(policy, policy.needs), seed)
+    _require_same(*runs, "Add what it reads to its needs.")
+
+
+def _engines_agree(policy: fr.Policy, seed: int) -> None:
+    runs = _pulls(_town(policy), seed, "compiled"), _pulls(_town(policy), seed)
+    _require_same(*runs, "This is a fault in freeriding; use engine='events', and report it.")
+
+
+def _is_scale_free(policy: fr.Policy, seed: int) -> None:
+    def paid(scale: float, shift: float) -> pd.Series:
+        town = _town(policy, scale=scale, shift=shift)
+        try:
+            result = fr.run(town, reps=30, seed=seed, engine="compiled", checkpoints=[])
+        except fr.CannotCompile:
+            result = fr.run(town, reps=30, seed=seed, engine="events", checkpoints=[])
+        rows = result.regret[result.regret.role == "subject"]
+        return rows.groupby("rep").regret.mean() / scale
+
+    plain = paid(1, 0)
+    for scale, shift in (64, 0), (1 / 64, 0), (1, 64), (1, -64):
+        moved = paid(scale, shift)
+        change = moved - plain  # paired: the runs share their luck
+        if abs(change.mean()) > 4 * change.sem() + 1e-9 * plain.mean():
+            raise _Breach(
+                f"on [{shift:g}, {shift + scale:g}] it pays {moved.mean():.3g} widths of the "
+                f"range, and on [0, 1] {plain.mean():.3g}. Use view.reward_range, view.guess and "
+                "view.noise, or pass scale_free=False."
+            )

@@ -1,0 +1,62 @@
+"""The one suite that every policy inherits, and proof that each of its checks can fail."""
+
+import numpy as np
+import pytest
+from helpers import refused
+
+import freeriding as fr
+from freeriding import analysis
+
+ARGUMENTS = {
+    fr.EpochExploreThenCommit: [1],
+    fr.SampleAugmentingMeanGreedy: [2],
+    fr.UCBMeanGreedy: [0.5],
+    fr.Exp3: [0.1],
+    fr.Fixed: [0],
+}
+KINDS = [k for k in vars(fr).values() if isinstance(k, type) and fr.Policy in k.__mro__[1:]]
+POLICIES = [kind(*ARGUMENTS.get(kind, [])) for kind in KINDS]
+POLICIES += [type(policy)(listen=True) for policy in POLICIES if hasattr(policy, "listen")]
+POLICIES += [fr.CountGreedy(watch="dan"), fr.LinearGreedy(coefficients={"x": 0.5, "y": 0.5})]
+
+
+@pytest.mark.parametrize("policy", POLICIES, ids=repr)
+def test_every_policy_keeps_the_contract(policy):
+    assert analysis.check_policy(policy).verdict.tolist() == ["passed"] * 5
+
+
+class OutOfRange(fr.Policy):
+    def choose(self, turn, rng):
+        return turn.n
+
+
+class Unseeded(fr.Policy):
+    def choose(self, turn, rng):
+        return np.random.default_rng().integers(3)
+
+
+class Peeks(fr.CountGreedy):
+    def observe(self, pull):
+        self.counts[pull.arm] += pull.reward > 0.5
+
+
+@pytest.mark.parametrize(
+    ("policy", "check"),
+    [
+        (OutOfRange(), "in range"),
+        (Unseeded(), "same seed"),
+        (Peeks(), "only what it declares"),
+        (fr.UCB(alpha=2), "shifted or scaled"),
+    ],
+)
+def test_a_breach_is_named(policy, check):
+    with refused(check):
+        analysis.check_policy(policy)
+
+
+def test_a_policy_that_does_not_compile_is_reported():
+    class Live(fr.Policy):
+        def choose(self, turn, rng):
+            return sorted([2, 1])[0]
+
+    assert analysis.check_policy(Live(), scale_free=False).verdict.iloc[-1] == "runs live only"
