@@ -31,7 +31,7 @@ from freeriding.policies.riders import (
     ShortlistUCB,
 )
 from freeriding.policies.standard import KLUCB, EpsilonGreedy, Exp3, Thompson, Uniform
-from freeriding.policy import HIDDEN, SELF, Neighbour, Policy, Pull, Turn, View, argmax
+from freeriding.policy import HIDDEN, SELF, Batch, Neighbour, Policy, Pull, Turn, View, argmax
 from freeriding.result import VERSION as __version__
 from freeriding.result import Result, load
 from freeriding.rng import Rng
@@ -45,6 +45,7 @@ __all__ = [
     "UCB",
     "Agent",
     "Arms",
+    "Batch",
     "Bernoulli",
     "Binomial",
     "CannotCompile",

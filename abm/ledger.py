@@ -11,7 +11,7 @@ from freeriding.town import Town
 Tick = Callable[[float], None]
 """Told of each step of progress, in replications."""
 
-PULL = np.dtype([("arm", "i8"), ("reward", "f8")])
+PULL = np.dtype([("t", "f8"), ("arm", "i8"), ("reward", "f8"), ("published", "?")], align=True)
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,13 @@ class Job:
     checkpoints: list[int]
     trace: bool
     hindsight: bool
+
+    @property
+    def traced_pulls(self) -> int:
+        """Room in the trace for one agent. A Poisson count passes it once in 10²⁰ times."""
+        most = self.town.expected_pulls.max()
+        spare = 0 if self.town.in_rounds else 10 * most**0.5 + 40
+        return int(most + spare) if self.trace else 0
 
 
 class Ledger:
@@ -34,7 +41,7 @@ class Ledger:
         self.earned = np.zeros(shape)
         # What each arm would have paid, had the agent pulled it every time.
         self.luck = np.zeros((*shape, arms if job.hindsight else 0))
-        self.trace = np.zeros((*shape, job.town.horizon if job.trace else 0), PULL)
+        self.trace = np.zeros((*shape, job.traced_pulls), PULL)
         self.history: dict[str, list[np.ndarray]] = {}
 
     def record(self, town: Town) -> None:

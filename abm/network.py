@@ -2,9 +2,10 @@
 
 import difflib
 import functools
+import math
 import re
 from collections.abc import Collection, Hashable, Iterable, Sequence
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import networkx as nx
 import numpy as np
@@ -16,8 +17,19 @@ ACTIONS, REWARDS, CONTEXT = 1, 2, 4
 SHOWN = {"actions": ACTIONS, "rewards": REWARDS, "context": CONTEXT}
 EVERYTHING = frozenset(SHOWN)
 
-TERMS = "sees", "delay"
-EDGE = np.dtype([("observer", "i8"), ("observed", "i8"), ("sees", "i8"), ("delay", "f8")])
+TERMS = "sees", "delay", "since", "until"
+EDGE = np.dtype(
+    [(name, "i8") for name in ("observer", "observed", "sees")]
+    + [(name, "f8") for name in ("delay", "since", "until")]
+)
+_DEFAULT = ACTIONS | REWARDS | CONTEXT, 0.0, 0.0, math.inf
+
+
+class Network(NamedTuple):
+    """Agents are numbered in name order, and then boards."""
+
+    boards: list[Hashable]
+    edges: np.ndarray  # all but self-loops, muted ones too
 
 
 def bits(sees: Any, what: str = "sees") -> int:
@@ -71,12 +83,17 @@ def sealed(graph: Any) -> nx.Graph:
     return nx.freeze(copy)
 
 
-def read_edges(graph: nx.Graph | None, names: Sequence[Hashable]) -> np.ndarray:
-    """Every edge but the self-loops, muted ones too, in order of observer and then observed."""
+def read(graph: nx.Graph | None, agents: Sequence[Hashable]) -> Network:
     if graph is None:
-        return np.empty(0, EDGE)
-    place = {name: i for i, name in enumerate(names)}
+        return Network([], np.empty(0, EDGE))
+    boards = sorted(
+        (node for node, flag in graph.nodes(data="board") if _is_board(node, flag)), key=str
+    )
+    for board in set(boards).intersection(agents):
+        raise FreeridingError(f"{board} is a board, so it cannot be an agent too.")
+    place = {name: i for i, name in enumerate([*agents, *boards])}
     _match(graph, place)
+    checks.distinct("nodes", place)
     edges = np.fromiter(
         (
             (place[observer], place[observed], *_terms(observer, observed, attributes))
@@ -86,7 +103,23 @@ def read_edges(graph: nx.Graph | None, names: Sequence[Hashable]) -> np.ndarray:
         ),
         EDGE,
     )
-    return edges[np.lexsort((edges["observed"], edges["observer"]))]
+    for edge in edges[np.minimum(edges["observer"], edges["observed"]) >= len(agents)][:1]:
+        one, other = (boards[edge[end] - len(agents)] for end in ("observer", "observed"))
+        raise FreeridingError(
+            f"The board {one} observes the board {other}, but a board observes only agents."
+        )
+    return Network(boards, in_order(edges))
+
+
+def in_order(edges: np.ndarray) -> np.ndarray:
+    """By observer and then observed, with muted edges last among equals."""
+    return edges[np.lexsort((edges["sees"] == 0, edges["observed"], edges["observer"]))]
+
+
+def _is_board(node: Hashable, flag: Any) -> bool:
+    if flag not in (None, False, True):
+        raise FreeridingError(f"On the node {node}: board must be True or False, not {flag!r}.")
+    return bool(flag)
 
 
 def _match(graph: nx.Graph, agents: Collection[Hashable]) -> None:
@@ -110,12 +143,20 @@ def _check_spelling(*attributes: Hashable) -> None:
             raise FreeridingError(f"Rename the attribute {name!r} to {near[0]!r}, or remove it.")
 
 
-def _terms(observer: Hashable, observed: Hashable, edge: dict[str, Any]) -> tuple[int, float]:
+def _terms(observer: Hashable, observed: Hashable, edge: dict[str, Any]) -> tuple[float, ...]:
+    if not edge:
+        return _DEFAULT
+    sees, delay, since, until = _DEFAULT
     try:
         _check_spelling(*edge)
-        return (
-            bits(edge["sees"]) if "sees" in edge else ACTIONS | REWARDS | CONTEXT,
-            checks.number("delay", edge["delay"], least=0) if "delay" in edge else 0.0,
-        )
+        if "sees" in edge:
+            sees = bits(edge["sees"])
+        if "delay" in edge:
+            delay = checks.number("delay", edge["delay"], least=0)
+        if edge.get("since") is not None:
+            since = checks.number("since", edge["since"], least=0)
+        if edge.get("until") not in (None, math.inf):
+            until = checks.number("until", edge["until"], least=since)
     except FreeridingError as error:
         raise FreeridingError(f"On the edge {observer} → {observed}: {error}") from None
+    return sees, delay, since, until

@@ -45,6 +45,14 @@ class Pull(NamedTuple):
     t: float
 
 
+class Batch(NamedTuple):
+    """The neighbours' pulls of one arm that arrive for one decision."""
+
+    arm: int
+    count: int  # type: ignore[assignment]
+    total: float  # of their rewards; NaN unless the policy needs rewards
+
+
 class Turn(NamedTuple):
     n: int  # counts this agent's pulls from 1: the paper's t
     t: float
@@ -67,6 +75,9 @@ class Policy:
     def role(self) -> str:
         return "rider" if self.needs else "explorer"
 
+    pools: bool = False
+    """Whether neighbours' pulls come to `pool`, summed by arm, and not one by one to `observe`."""
+
     def named_neighbours(self) -> Collection[Hashable]:
         """The neighbours that the parameters name, so that a mistyped one can be refused."""
         return ()
@@ -76,6 +87,10 @@ class Policy:
 
     def observe(self, pull: Pull) -> None:
         """Learn from a pull, the agent's own or a neighbour's."""
+
+    def pool(self, batch: Batch) -> None:
+        """Learn from neighbours' pulls of one arm, if `pools` is true."""
+        raise NotImplementedError(f"{type(self).__name__} has no method pool(self, batch)")
 
     def choose(self, turn: Turn, rng: Rng) -> int:
         """The position of the arm to pull."""
@@ -91,6 +106,11 @@ class Policy:
             if repr(value) != repr(parameter.default):
                 shown.append(f"{name}={_brief(value)}")
         return f"{type(self).__name__}({', '.join(shown)})"
+
+
+def may_pool(kind: type[Policy]) -> bool:
+    """Not if a subclass rewrites `observe` and leaves `pool`: it expects to see every pull."""
+    return "pool" in next(vars(c) for c in kind.__mro__ if {"pool", "observe"} & vars(c).keys())
 
 
 def parameters(kind: type[Policy]) -> dict[str, inspect.Parameter]:

@@ -36,6 +36,23 @@ def stream_keys(agents: np.ndarray, first_rep: int, reps: int, arms: int) -> np.
     return keys
 
 
+@njit(cache=True)
+def is_published(key: int, n: int, share: float) -> bool:
+    return share == 1 or _keyed_unit(key, n) <= share
+
+
+@njit(cache=True)
+def next_arrival(key: int, n: int, t: float, rate: float) -> float:
+    """The time of pull n, if the one before was at t: a round later, or an exponential wait."""
+    return t - math.log(_keyed_unit(key, n)) / rate if rate else t + 1
+
+
+@njit(cache=True)
+def _keyed_unit(key: int, n: int) -> float:
+    """Uniform on (0, 1), with neither end."""
+    return ((mix(mix(key, n), 1) >> 12 & 0xFFFFFFFFFFFFF) + 0.5) * 2.0**-52
+
+
 class Rng:
     """The random numbers of one decision or one reward, under NumPy's names."""
 

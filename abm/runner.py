@@ -63,7 +63,7 @@ def run(
         "This run", tables.size(job, reps), "Use fewer reps, agents or checkpoints, or no trace."
     )
 
-    work = reps * town.horizon * (len(town.names) + len(town.links))
+    work = reps * town.expected_pulls.mean() * (len(town.names) + len(town.links))
     if engine == "compiled" or (engine == "auto" and work >= WORTH_COMPILING):
         try:
             ledgers = _compiled(job, reps, jobs or parallel.cores(), _ticker(progress, reps))

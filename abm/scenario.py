@@ -21,19 +21,36 @@ MAX_HORIZON = 10**15  # the clock stays exact as a float
 
 @dataclass(frozen=True, eq=False)
 class Agent:
-    """A policy and a context. `role` is a label for analysis, by default the policy's."""
+    """A policy and a context.
+
+    role: a label for analysis, by default the policy's.
+    share: the chance that a pull is published. All observers see the same ones.
+    joins, leaves: its first and last rounds.
+    rate: pulls a round, as a Poisson process, in place of exactly one.
+    """
 
     policy: Policy
     _: KW_ONLY
     context: Any = None
     role: str | None = None
+    share: float = 1.0
+    joins: int = 1
+    leaves: int | None = None
+    rate: float | None = None
 
     def __post_init__(self) -> None:
         _require("A policy", self.policy, Policy, "fr.UCB()")
+        put = functools.partial(object.__setattr__, self)
+        put("share", checks.number("share", self.share, least=0, most=1))
+        put("joins", checks.whole("joins", self.joins, least=1, most=MAX_HORIZON))
+        if self.leaves is not None:
+            put("leaves", checks.whole("leaves", self.leaves, least=self.joins, most=MAX_HORIZON))
+        if self.rate is not None:
+            put("rate", checks.number("rate", self.rate, least=0, most=10**6, above=True))
         if self.context is not None:
-            object.__setattr__(self, "context", checks.array("A context", self.context))
+            put("context", checks.array("A context", self.context))
         if self.role is None:
-            object.__setattr__(self, "role", self.policy.role)
+            put("role", self.policy.role)
         if not isinstance(self.role, str):
             raise FreeridingError(f"role must be text, not {self.role!r}.")
 
@@ -60,7 +77,7 @@ class Scenario:
     notes: Sequence[str] = ()
     origin: Mapping[str, Any] | None = field(default=None, init=False)
     """The function, parameters and files that made it. A variant has none."""
-    edges: np.ndarray = field(init=False)
+    _network: network.Network = field(init=False)
 
     def __post_init__(self) -> None:
         put = functools.partial(object.__setattr__, self)
@@ -70,7 +87,7 @@ class Scenario:
         put("agents", MappingProxyType(_agents(self.agents)))
         if self.graph is not None:
             put("graph", network.sealed(self.graph))
-        put("edges", network.read_edges(self.graph, sorted(self.agents, key=str)))
+        put("_network", network.read(self.graph, sorted(self.agents, key=str)))
         self.town()
 
     def replace(self, **changes: Any) -> Self:
@@ -79,7 +96,7 @@ class Scenario:
 
     def town(self) -> Town:
         """The scenario as the engines take it. Users' code is asked afresh each time."""
-        return Town(self.arms, self.agents, self.edges, self.horizon)
+        return Town(self.arms, self.agents, self._network, self.horizon)
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))
@@ -91,9 +108,10 @@ class Scenario:
         return make, (self.arms, dict(self.agents), self.graph), {"origin": self.origin}
 
     def __repr__(self) -> str:
+        edges = np.count_nonzero(self._network.edges["sees"])
         return (
-            f"<Scenario: {len(self.agents):,} agents, {np.count_nonzero(self.edges['sees']):,} "
-            f"edges, {type(self.arms).__name__} arms, {self.horizon:,} rounds>"
+            f"<Scenario: {len(self.agents):,} agents, {edges:,} edges, "
+            f"{type(self.arms).__name__} arms, {self.horizon:,} rounds>"
         )
 
 

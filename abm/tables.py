@@ -16,7 +16,7 @@ ROW_BYTES = 160  # at the peak: a row of a table, and the ledger that it came fr
 def size(job: Job, reps: int) -> int:
     """About how many bytes the tables take to build."""
     town = job.town
-    rows = len(job.checkpoints) + len(town.arm_names) + job.trace * town.horizon
+    rows = len(job.checkpoints) + len(town.arm_names) + job.traced_pulls
     return reps * len(town.names) * rows * ROW_BYTES
 
 
@@ -54,14 +54,19 @@ def build(job: Job, ledgers: Sequence[Ledger]) -> dict[str, pd.DataFrame]:
         "regret": table(regret),
         "agents": table({"agent": names, "role": roles} | _agents(town, arms)),
         "arms": table(pulled),
-        "edges": table(_edges(town, names)),
+        "edges": table(_edges(town)),
     }
     if job.trace:
         trace = np.concatenate([ledger.trace for ledger in ledgers])
-        rep, agent, step = _positions(trace)
-        pulls = {"rep": rep, "agent": names[agent], "t": step + 1}
-        pulls |= {"arm": arms[trace["arm"].ravel()], "reward": trace["reward"].flatten()}
-        tables["pulls"] = table(pulls | {"published": np.ones(trace.size, bool)})
+        rep, agent, step = np.nonzero(trace["t"])  # the rest is room that was not used
+        made = trace[rep, agent, step]
+        pulls = {
+            "rep": rep,
+            "agent": names[agent],
+            "t": made["t"].astype(int if town.in_rounds else float),
+        }
+        pulls |= {"arm": arms[made["arm"]]} | {c: made[c].copy() for c in ("reward", "published")}
+        tables["pulls"] = table(pulls)
     return tables
 
 
@@ -76,13 +81,30 @@ def _agents(town: Town, arms: pd.Index) -> dict[str, Any]:
         "policy": labels(town.policy_names()),
         "best_arm": arms[town.means.argmax(axis=1)],
         "gap": np.sort(town.gaps)[:, 1] if len(arms) > 1 else np.full(count, np.nan),
-        "observes": np.diff(town.first),
-        "observed_by": np.bincount(town.links["observed"], minlength=count),
+        **_degrees(town),
+        "share": np.array([agent.share for agent in town.agents]),
+        "joins": town.joins,
+        "leaves": town.leaves,
+        "rate": np.where(town.rates, town.rates, np.nan),
     }
 
 
-def _edges(town: Town, names: pd.Index) -> dict[str, Any]:
-    edges = town.edges[town.edges["sees"] != 0]
+def _degrees(town: Town) -> dict[str, np.ndarray]:
+    """Numbers of neighbours, counted without unfolding any channel."""
+    n, observer, observed = len(town.names), town.links["observer"], town.links["observed"]
+    sizes = np.array([1] * n + [len(members) for members in town.channels])
+    readers = np.bincount(observed, minlength=len(sizes))
+    observed_by = readers[:n].copy()
+    for members, count in zip(town.channels, readers[n:], strict=True):
+        observed_by[members] += count
+    itself = np.bincount(observer[town.reads_itself()], minlength=n)
+    observes = np.bincount(observer, sizes[observed], n).astype(np.int64)
+    return {"observes": observes - itself, "observed_by": observed_by - itself}
+
+
+def _edges(town: Town) -> dict[str, Any]:
+    edges = town.graph.edges[town.graph.edges["sees"] != 0]
+    names = labels([*town.names, *town.graph.boards])
     ends = {end: names[edges[end]] for end in ("observer", "observed")}
     shown = {word: edges["sees"] & flag != 0 for word, flag in network.SHOWN.items()}
-    return ends | shown | {"delay": edges["delay"].copy()}
+    return ends | shown | {term: edges[term].copy() for term in ("delay", "since", "until")}

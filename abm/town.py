@@ -1,7 +1,8 @@
 """A scenario's agents numbered in name order, with what each may know and what is true."""
 
+import contextlib
 import copy
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,8 @@ import numpy as np
 from freeriding import checks, network
 from freeriding.arms import Arms, Range
 from freeriding.errors import FreeridingError, explain, unknown
-from freeriding.policy import Neighbour, Policy, View
+from freeriding.policy import Neighbour, Policy, View, may_pool
+from freeriding.routes import through_boards
 
 if TYPE_CHECKING:
     from freeriding.scenario import Agent
@@ -23,15 +25,26 @@ class _Prospect(NamedTuple):
     noise: float
 
 
+class _Unread(Sequence[Neighbour]):
+    """Stands in for the neighbours, to learn whether a policy's `start` looks at them."""
+
+    looked = False
+
+    def __len__(self) -> int:
+        self.looked = True
+        raise LookupError
+
+    def __getitem__(self, _: Any) -> Any:
+        return len(self)
+
+
 class Town:
     def __init__(
-        self, arms: Arms, agents: Mapping[Hashable, "Agent"], edges: np.ndarray, horizon: int
+        self, arms: Arms, agents: Mapping[Hashable, "Agent"], graph: network.Network, horizon: int
     ) -> None:
-        self.arms = arms
-        self.horizon = horizon
+        self.arms, self.graph, self.horizon = arms, graph, horizon
         self.names = sorted(agents, key=str)
         self.agents = [agents[name] for name in self.names]
-        self.edges = edges
         self.features = self._check_contexts()
 
         self._prospects = self._survey()
@@ -39,24 +52,59 @@ class Town:
         self.gaps = self.means.max(axis=1, keepdims=True) - self.means
         self.arm_names = self._arm_names()
 
-        # Links are the edges that make neighbours. Agent i has links[first[i]:first[i + 1]].
-        self.links = self._usable_edges()
+        self.joins = np.array([agent.joins for agent in self.agents])
+        self.leaves = np.array([min(agent.leaves or horizon, horizon) for agent in self.agents])
+        self.rates = np.array([agent.rate or 0.0 for agent in self.agents])
+        self.in_rounds = not self.rates.any()
+        self.expected_pulls = (self.leaves - self.joins + 1).clip(0) * np.where(
+            self.rates, self.rates, 1
+        )
+
+        policies = {id(agent.policy): agent.policy for agent in self.agents}
+        traits = {key: _traits(policy) for key, policy in policies.items()}
+        self.needs, self.pools = map(
+            np.array, zip(*(traits[id(a.policy)] for a in self.agents), strict=True)
+        )
+        routes, self.channels = through_boards(graph.edges, self.names, self.pools & self.in_rounds)
+        # Links are the routes that make neighbours. Agent i has links[first[i]:first[i + 1]].
+        self.links = self._usable(routes)
+        if self.in_rounds:
+            self.links["delay"] = np.floor(self.links["delay"])
         self.first = np.searchsorted(self.links["observer"], np.arange(len(self.names) + 1))
         self._neighbours: dict[tuple[int, int], Neighbour] = {}
 
-    def start(self, i: int) -> Policy:
+    def unfolded(self, i: int) -> np.ndarray:
+        """Agent i's links, one for each neighbour, in name order."""
+        links, n = self.links[self.first[i] : self.first[i + 1]], len(self.names)
+        if not len(links) or links["observed"][0] < n:
+            return links
+        members = [self.channels[c - n] for c in links["observed"]]
+        links = np.repeat(links, list(map(len, members)))
+        links["observed"] = np.concatenate(members)
+        return network.in_order(links[links["observed"] != i])
+
+    def reads_itself(self) -> np.ndarray:
+        """For each link, whether it is to a channel that holds the observer's own pulls too."""
+        n, inside = len(self.names), np.zeros(len(self.links), bool)
+        for c, members in enumerate(self.channels):
+            readers = np.flatnonzero(self.links["observed"] == n + c)
+            inside[readers] = np.isin(self.links["observer"][readers], members)
+        return inside
+
+    def start(self, i: int, neighbours: Any = None) -> Policy:
         """A fresh copy of agent i's policy, told what the agent may know."""
         agent, prospect = self.agents[i], self._prospects[i]
-        links = self.links[self.first[i] : self.first[i + 1]]
+        if neighbours is None:
+            links = self.unfolded(i)
+            ends = links["observed"].tolist(), links["sees"].tolist()
+            neighbours = tuple(map(self._neighbour, *ends))
         view = View(
             arms=len(self.arm_names),
             horizon=self.horizon,
             reward_range=prospect.reward_range,
             noise=prospect.noise,
             context=agent.context,
-            neighbours=tuple(
-                map(self._neighbour, links["observed"].tolist(), links["sees"].tolist())
-            ),
+            neighbours=neighbours,
         )
         try:
             policy = copy.deepcopy(agent.policy)
@@ -64,6 +112,29 @@ class Town:
         except Exception as error:
             raise FreeridingError(f"{self.whose(i)} cannot start: {explain(error)}") from error
         return policy
+
+    def start_few(self, members: Sequence[int]) -> tuple[list[Policy], list[int]]:
+        """Started policies, and which of them each member has.
+
+        Agents share one if they have one policy and context, and it ignores their neighbours.
+        """
+        policies: list[Policy] = []
+        shared: dict[tuple[int, int], int | None] = {}
+        places = []
+        for i in members:
+            key = id(self.agents[i].policy), id(self._prospects[i])
+            if key not in shared:
+                shared[key], unread = None, _Unread()
+                with contextlib.suppress(FreeridingError):
+                    policy = self.start(i, unread)
+                    if not unread.looked:
+                        shared[key] = len(policies)
+                        policies.append(policy)
+            if (place := shared[key]) is None:
+                place = len(policies)
+                policies.append(self.start(i))
+            places.append(place)
+        return policies, places
 
     def policy_names(self) -> list[str]:
         """Each policy as it reads once started, when a default that follows the arms is settled."""
@@ -134,10 +205,9 @@ class Town:
         checks.distinct("arms", names)
         return names
 
-    def _usable_edges(self) -> np.ndarray:
-        """The edges that meet their observers' needs. Refuses a policy that has only others."""
-        edges, count = self.edges, len(self.names)
-        needs = np.array([network.bits(agent.policy.needs, "needs") for agent in self.agents])
+    def _usable(self, edges: np.ndarray) -> np.ndarray:
+        """The routes that meet their observers' needs. Refuses a policy that has only others."""
+        needs, count = self.needs, len(self.names)
         needed = needs[edges["observer"]]
         usable = (needed != 0) & (edges["sees"] & needed == needed)
         lacking = (needed != 0) & (edges["sees"] != 0) & ~usable
@@ -160,10 +230,24 @@ class Town:
         if refused.any():
             edge = edges[refused.argmax()]
             i, shown = edge["observer"], int(edge["sees"])
+            observed = edge["observed"]
+            if observed >= count:
+                observed = next(m for m in self.channels[observed - count] if m != i)
             missing = int(needs[i]) & ~shown
             raise FreeridingError(
                 f"{self.whose(i)} needs {network.phrase(missing)}, but the edge {self.names[i]} → "
-                f"{self.names[edge['observed']]} shows only {network.phrase(shown)}. Add that to "
+                f"{self.names[observed]} shows only {network.phrase(shown)}. Add that to "
                 "its sees, or use a policy that needs less."
             )
         return edges[usable]
+
+
+def _traits(policy: Policy) -> tuple[int, bool]:
+    """What a policy needs, and whether it pools."""
+    needs = network.bits(policy.needs, "needs")
+    pools = bool(policy.pools) and may_pool(type(policy))
+    if pools and needs and (not needs & network.ACTIONS or policy.named_neighbours()):
+        raise FreeridingError(
+            f"{type(policy).__name__} pools, so it must need actions, and can name no neighbour."
+        )
+    return needs, pools

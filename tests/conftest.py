@@ -2,7 +2,7 @@ import sys
 
 import matplotlib
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 from freeriding import cli
 
@@ -11,6 +11,7 @@ settings.register_profile(
     "seeded",
     derandomize=True,
     database=None,
+    phases=[Phase.generate],  # shrinking a failure can take many minutes
     deadline=None,
     max_examples=40,
     suppress_health_check=list(HealthCheck),

@@ -85,7 +85,7 @@ class Idioms(fr.Policy):
         return 0.0
 
     def choose(self, turn, rng):
-        copy = np.asarray(self.totals)
+        copy = np.array(self.totals)
         copy *= 0.001
         scores = np.clip(copy, float("-inf"), 0.2) + self.weights**0.5 * 2 + self.shuffle(rng)
         ranked = [scores[a] for a in range(3) if scores[a] > 1]

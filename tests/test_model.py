@@ -1,12 +1,13 @@
 """The rules of the model, on random towns."""
 
+import itertools
 import math
 
 import networkx as nx
 import numpy as np
 import pandas as pd
-from helpers import assert_same, on_both_engines
-from hypothesis import given
+from helpers import alone, assert_agrees, assert_same, on_both_engines
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import freeriding as fr
@@ -43,32 +44,70 @@ POLICIES += [fr.Uniform(), fr.LinUCB(listen=True), fr.Imitate(), fr.Plurality(),
 SCRIBES = [Scribe({word}) for word in WORDS]
 
 
+class Pooler(Scribe):
+    pools = True
+
+    def observe(self, pull):
+        self.hash = (self.hash * 31 + pull.arm) % 1_000_003
+
+    def pool(self, batch):
+        last_bits = -1 if math.isnan(batch.total) else int(batch.total % 2**-30 * 2**60)
+        for part in batch.arm, batch.count, last_bits:
+            self.hash = (self.hash * 31 + part) % 1_000_003
+
+
+POOLERS = [Pooler({"actions"}), Pooler({"actions", "rewards"})]
+AGENTS = st.fixed_dictionaries(
+    {"context": st.sampled_from([(1, 0), (0.3, 1), (-1, 0.7)])},
+    optional={
+        "share": st.sampled_from([0, 0.5]),
+        "joins": st.integers(1, 12),
+        "leaves": st.integers(12, 30),
+    },
+)
+TERMS = st.fixed_dictionaries(
+    {"delay": st.sampled_from([0, 0, 0, 0.5, 1, 2.5, 7, 1000])},
+    optional={"since": st.sampled_from([2, 4.5]), "until": st.sampled_from([5, 17.5])},
+)
+
+
 @st.composite
-def towns(draw, policies=POLICIES + SCRIBES * 3):
+def towns(draw, policies=POLICIES + (SCRIBES + POOLERS) * 4, rates=(None,)):
     names = draw(st.permutations([10, 9, "a", "B", (0, 1), "z"]))[: draw(st.integers(2, 6))]
     agents = {
         name: fr.Agent(
-            draw(st.sampled_from(policies)),
-            context=draw(st.sampled_from([(1, 0), (0.25, 1), (-1, 0.5)])),
+            draw(st.sampled_from(policies)), rate=draw(st.sampled_from(rates)), **draw(AGENTS)
         )
         for name in names
     }
     graph = nx.empty_graph(names, nx.DiGraph)
     ends = st.sampled_from(names)
-    for observer, observed in draw(st.lists(st.tuples(ends, ends), min_size=2, max_size=14)):
+    for observer, observed in draw(st.lists(st.tuples(ends, ends), min_size=3, max_size=14)):
         sees = draw(st.sets(st.sampled_from(WORDS)))
         # A policy is refused unless one of its edges is of use.
-        if observer != observed and (not graph.out_degree(observer) or draw(st.booleans())):
+        if not graph.out_degree(observer) or draw(st.booleans()):
             sees |= set(agents[observer].policy.needs)
         if not graph.has_edge(observer, observed) and observer != observed:
-            delay = draw(st.sampled_from([0, 0, 0, 0.5, 1, 2.5, 7, 1000]))
-            graph.add_edge(observer, observed, sees=sees, delay=delay)
-    return fr.Scenario(ARMS, agents, graph, horizon=draw(st.integers(1, 40)))
+            graph.add_edge(observer, observed, sees=sees, **draw(TERMS))
+    return fr.Scenario(ARMS, agents, graph, horizon=41 - draw(st.integers(1, 40)))
 
 
-@given(towns(), st.integers(0, 99), st.booleans())
+RATES = 0.3, None, 4
+ANY_CLOCK = towns() | towns([*SCRIBES, *POOLERS, fr.UCB(listen=True)], RATES)
+
+
+@settings(max_examples=150)
+@given(ANY_CLOCK, st.integers(0, 99), st.booleans())
 def test_the_engines_agree(town, seed, hindsight):
     on_both_engines(town, seed=seed, hindsight=hindsight)
+
+
+def test_the_engines_agree_when_an_observer_falls_far_behind():
+    agents = {
+        "fast": fr.Agent(SCRIBES[0], context=(1, 0), rate=300),
+        "slow": fr.Agent(SCRIBES[1], context=(1, 0), rate=0.4),
+    }
+    on_both_engines(fr.Scenario(ARMS, agents, nx.Graph([("slow", "fast")]), horizon=10))
 
 
 def test_the_engines_agree_over_long_windows_and_deep_chains():
@@ -78,7 +117,7 @@ def test_the_engines_agree_over_long_windows_and_deep_chains():
     on_both_engines(fr.Scenario(ARMS, agents, graph, horizon=900), reps=1, checkpoints=[])
 
 
-@given(towns(), st.sampled_from(["events", "compiled"]), st.randoms())
+@given(ANY_CLOCK, st.sampled_from(["events", "compiled"]), st.randoms())
 def test_workers_and_the_order_of_agents_change_nothing(town, engine, random):
     names, edges = list(town.agents), list(town.graph.edges(data=True))
     random.shuffle(names)
@@ -92,7 +131,7 @@ def test_workers_and_the_order_of_agents_change_nothing(town, engine, random):
     )
 
 
-@given(towns())
+@given(ANY_CLOCK)
 def test_a_newcomer_changes_nobody_without_a_path_to_it(town):
     graph = town.graph.copy()
     graph.add_edges_from(("0", name) for name in town.agents)
@@ -100,7 +139,7 @@ def test_a_newcomer_changes_nobody_without_a_path_to_it(town):
     larger = town.replace(agents={**town.agents, "0": newcomer}, graph=graph)
     before, after = (fr.run(s, reps=1, trace=True).pulls for s in (town, larger))
     after = after[after.agent != "0"].reset_index(drop=True)
-    pd.testing.assert_frame_equal(before.astype({"agent": object}), after.astype({"agent": object}))
+    assert before.values.tolist() == after.values.tolist()
 
 
 class Diarist(Scribe):
@@ -120,7 +159,8 @@ class Diarist(Scribe):
         return rng.integers(3)
 
 
-@given(towns(SCRIBES))
+@settings(max_examples=100)
+@given(towns(SCRIBES) | towns(SCRIBES, RATES))
 def test_each_agent_is_told_exactly_what_its_edges_show(town):
     """The deliveries, worked out again from the graph and the trace alone."""
     Diarist.diaries.clear()
@@ -140,7 +180,7 @@ def test_each_agent_is_told_exactly_what_its_edges_show(town):
                 arm = pull.arm if "actions" in edge["sees"] else fr.HIDDEN
                 reward = pull.reward if "rewards" in edge["sees"] else None
                 due = next((t for _, t, _ in diary if t > pull.t + edge["delay"]), None)
-                if due is not None:
+                if due is not None and edge.get("since", 0) <= pull.t <= edge.get("until", 99):
                     expected.append((due, pull.t, sources.index(pull.agent), arm, reward))
         told = [
             (t, pull.t, pull.source, pull.arm, None if math.isnan(pull.reward) else pull.reward)
@@ -155,13 +195,13 @@ def test_each_agent_is_told_exactly_what_its_edges_show(town):
                 assert (neighbour.context is None) == ("context" not in out[neighbour.name]["sees"])
 
 
-@given(towns())
+@given(ANY_CLOCK)
 def test_the_tables_follow_from_the_trace(town):
     result = fr.run(town, reps=1, trace=True, checkpoints=range(1, town.horizon + 1))
     vectors = np.array([[0.5, 0.5], [0.5, 0.5], [0.625, 0]])
     for name, agent in town.agents.items():
         means = vectors @ agent.context
-        pulls = result.pulls[[each == name for each in result.pulls.agent]]
+        pulls = result.pulls.loc[[each == name for each in result.pulls.agent]]
         for row in result.regret[[each == name for each in result.regret.agent]].itertuples():
             made = pulls[pulls.t <= row.t]
             assert row.pulls == len(made)
@@ -186,3 +226,53 @@ def test_variants_share_their_luck_and_hindsight_is_the_luckiest_arm():
         assert pulls.reward.tolist() == table[arm, : len(pulls)].tolist()
     last = result.regret.iloc[-1]
     assert math.isclose(last.hindsight_regret, table.sum(axis=1).max() - last.reward)
+
+
+@st.composite
+def boards(draw):
+    """A town with a board, and the same town with the edges that the board stands for."""
+    policies, rates = (
+        [*POOLERS, *POOLERS, SCRIBES[0]],
+        draw(st.sampled_from([[None], [None], RATES])),
+    )
+    town = draw(towns(policies, rates))
+    names = list(town.agents)
+    hop = st.tuples(st.sampled_from([set(WORDS), {"actions", "rewards"}, set()]), TERMS)
+    hops = st.sampled_from([({"actions", "rewards"}, {"delay": 0})] * 2 + [draw(hop), draw(hop)])
+    reads, posts = (draw(st.dictionaries(st.sampled_from(names), hops, min_size=2)) for _ in "rp")
+    board, clique = nx.empty_graph(names, nx.DiGraph), nx.empty_graph(names, nx.DiGraph)
+    board.add_node("site", board=True)
+    board.add_edges_from((u, "site", {"sees": s, **terms}) for u, (s, terms) in reads.items())
+    board.add_edges_from(("site", v, {"sees": s, **terms}) for v, (s, terms) in posts.items())
+    for (u, (sees, a)), (v, (shows, b)) in itertools.product(reads.items(), posts.items()):
+        clique.add_edge(
+            *(u, v),
+            sees=sees & shows,
+            delay=a["delay"] + b["delay"],
+            since=max(a.get("since", 0), b.get("since", 0)),
+            until=min(a.get("until", 99), b.get("until", 99)),
+        )
+    if draw(st.booleans()) and (twice := [(u, v) for u, v in clique.edges if u != v]):
+        u, v = twice[0]  # a second route, on the same terms
+        terms = clique[u][v]
+        board.add_edge(u, v, **terms | {"until": None if terms["until"] == 99 else terms["until"]})
+    return town.replace(graph=board), town.replace(graph=clique)
+
+
+@settings(max_examples=100)
+@given(boards())
+def test_a_board_equals_the_clique_that_it_stands_for(pair):
+    board, clique = on_both_engines(pair[0]), fr.run(pair[1], reps=2, trace=True)
+    for table in "regret", "agents", "pulls":
+        pd.testing.assert_frame_equal(board.tables[table], clique.tables[table], check_exact=True)
+
+
+def test_sharing_and_arrivals_follow_their_laws():
+    agent = fr.Agent(fr.Fixed(0), share=0.3, rate=2.5, joins=3, leaves=6)
+    result = fr.run(alone(agent, horizon=10), reps=2000, trace=True)
+    counts, pulls = result.regret.query("t == 10").pulls, result.pulls
+    assert_agrees(counts, 10)
+    assert_agrees((counts - 10) ** 2, 10)
+    assert_agrees(pulls.published, 0.3)
+    assert pulls.t.between(2, 6, inclusive="right").all()
+    assert_agrees(pulls.t, 4)

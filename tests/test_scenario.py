@@ -17,6 +17,13 @@ def trio(policy, ann, cat):
     return fr.Scenario(COINS, {"ann": fr.Fixed(0), "bob": policy, "cat": fr.Fixed(1)}, graph)
 
 
+def site(edge):
+    graph = nx.DiGraph([("bob", "site"), ("site", "ann")])
+    graph.add_nodes_from(["site", "mirror"], board=True)
+    graph.add_edges_from([edge])
+    return fr.Scenario(COINS, {"ann": fr.UCB(), "bob": fr.CountGreedy()}, graph)
+
+
 @pytest.mark.parametrize(
     ("make", "cause"),
     [
@@ -36,6 +43,13 @@ def trio(policy, ann, cat):
         (lambda: fr.Scenario(COINS, {7: fr.UCB(), "7": fr.UCB()}), "equal as text"),
         (lambda: pair(fr.UCB(), fr.UCB(), sees={"action"}), "bob → ann.*Did you mean 'actions'"),
         (lambda: pair(fr.UCB(), fr.UCB(), dealy=3), "Rename the attribute 'dealy' to 'delay'"),
+        (lambda: pair(fr.UCB(), fr.UCB(), since=5, until=4), "until must be at least 5"),
+        (lambda: fr.Agent(fr.UCB(), share=1.5), "share must be at most 1"),
+        (lambda: fr.Agent(fr.UCB(), joins=5, leaves=4), "leaves must be at least 5"),
+        (lambda: fr.Agent(fr.UCB(), rate=0), "rate must be above 0"),
+        (lambda: site(("bob", "ann", {"delay": 1})), "bob observes ann by two routes.*delay"),
+        (lambda: site(("site", "mirror", {})), "a board observes only agents"),
+        (lambda: site(("bob", "site", {"sees": "rewards"})), "bob → ann shows only rewards"),
         (lambda: pair(fr.UCB(), fr.UCB(), delay=-1), "delay must be at least 0"),
         (
             lambda: pair(fr.UCB(), fr.Greedy(listen=True), sees={"actions"}),
@@ -116,3 +130,12 @@ def test_default_checkpoints_hold_each_power_of_ten_and_the_horizon():
     rounds = fr.run(alone(fr.Fixed(0), horizon=123_456), reps=1).regret.t.tolist()
     assert {1, 10, 100, 1000, 10_000, 100_000, 123_456} <= set(rounds)
     assert rounds == sorted(set(rounds))
+
+
+def test_a_subclass_that_rewrites_observe_still_sees_every_pull():
+    class Last(fr.CountGreedy):
+        def observe(self, pull):
+            if pull.source != fr.SELF:
+                self.counts[2 - pull.arm] += 1
+
+    assert set(arms_pulled(fr.run(pair(fr.Fixed(0), Last()), reps=1, trace=True), "bob")[1:]) == {2}

@@ -8,15 +8,11 @@ import numpy as np
 import simpy
 
 from freeriding import checks
-from freeriding.engines import kernels, linker
+from freeriding.engines import arrivals, linker, pulls, rounds
 from freeriding.errors import CannotCompile, FreeridingError
-from freeriding.ledger import PULL, Job, Ledger, Tick
-from freeriding.network import ACTIONS, REWARDS
+from freeriding.ledger import Job, Ledger, Tick
 from freeriding.town import Town
 
-SPAN = 256  # rounds that an upstream agent runs ahead, at the most
-LOG_ENTRIES = 2**20  # …and fewer in a large town, so that the log stays small
-LEVELS = 8  # how far down the graph agents run ahead; the rest keep in step
 WINDOW_WORK = 2**23  # pulls and deliveries in one event, so that Ctrl-C is heard soon
 
 
@@ -25,44 +21,45 @@ class Program:
 
     def __init__(self, town: Town) -> None:
         self.size = len(town.names)
-        self.agents = np.zeros(self.size, kernels.AGENT)
-        self.agents["first"], self.agents["last"], self.links = _links(town)
+        self.agents = np.zeros(self.size, pulls.AGENT)
+        for name in "needs", "joins", "leaves":
+            self.agents[name] = getattr(town, name)
+        self.agents["share"] = [agent.share for agent in town.agents]
+        clock: Any = rounds if town.in_rounds else arrivals
         sizes = {len(town.arm_names), town.features} - {0}
-        kernel = self._link_policies(town, sizes)
+        self._link_policies(town, sizes, clock)
         self._link_arms(town, sizes)
+        self.schedule = clock.Schedule(town, self.agents["kernel"])
 
-        level = _levels(self.size, self.agents, self.links)
-        groups = _group(zip(level.tolist(), kernel.tolist(), strict=True))
-        self.groups = [(address, groups[depth, address]) for depth, address in sorted(groups)]
-        self.upstream = sum(depth < LEVELS for depth, _ in groups)
-        self.span = min(SPAN, max(1, LOG_ENTRIES // self.size)) if self.upstream else 1
-        self.ring = 1 << int(self.span + self.links["lag"].max(initial=0) - 1).bit_length()
-        self.bytes = self.state.nbytes + self.size * self.ring * PULL.itemsize
-        checks.fits_in_memory("One replication", self.bytes, "Use fewer agents or less delay.")
+    @property
+    def bytes(self) -> int:
+        return self.state.nbytes + self.schedule.bytes
 
-    def _link_policies(self, town: Town, sizes: set[int]) -> np.ndarray:
-        """Pack every agent's starting state, and return the address of each one's kernel."""
-        kernel, blocks, used = np.zeros(self.size, np.int64), [], 0
-        for members in _group(type(agent.policy) for agent in town.agents).values():
-            # Starting one of them twice reveals state that is random, or shared with a module.
-            linked = linker.link_policies([town.start(i) for i in (*members, members[0])], sizes)
-            first, *_, again = np.split(linked.words, linked.starts[[1, -2]])
-            if not np.array_equal(first, again):
+    def _link_policies(self, town: Town, sizes: set[int], clock: Any) -> None:
+        blocks: list[np.ndarray] = []
+        used = 0
+        kinds = zip((type(agent.policy) for agent in town.agents), town.pools.tolist(), strict=True)
+        for (_, pools), members in _group(kinds).items():
+            policies, places = town.start_few(members)
+            # Starting one of them again reveals state that is random, or shared with a module.
+            policies += town.start_few(members[:1])[0]
+            linked = linker.link_policies(policies, sizes, clock, pools)
+            states = np.split(linked.words, linked.starts[1:-1])
+            if not np.array_equal(states[0], states[-1]):
                 raise CannotCompile(
                     f"{town.whose(members[0])} cannot be compiled: its start gives another state "
                     "each time. Draw a random prior in choose, and use np.zeros for np.empty."
                 )
-            kernel[members] = linked.address
-            self.agents["policy"][members] = 8 * (used + linked.starts[:-2])
-            blocks.append(linked.words[: linked.starts[-2]])
-            used += len(blocks[-1])
+            blocks += [states[place] for place in places]
+            ends = used + np.cumsum([0, *np.diff(linked.starts)[places]])
+            self.agents["kernel"][members] = linked.address
+            self.agents["policy"][members], used = 8 * ends[:-1], ends[-1]
         self.state = np.concatenate(blocks)
-        return kernel
 
     def _link_arms(self, town: Town, sizes: set[int]) -> None:
         self.contexts = []  # kept, since `agents` holds only their addresses
-        for members in _group(agent.context is None for agent in town.agents).values():
-            contexts = [town.agents[i].context for i in members]
+        for bare, members in _group(agent.context is None for agent in town.agents).items():
+            contexts = [None] if bare else [town.agents[i].context for i in members]
             self.arms, held = linker.link_arms(town.arms, contexts, sizes)
             self.agents["draw"][members] = held.address
             self.agents["context"][members] = held.words.ctypes.data + 8 * held.starts[:-1]
@@ -70,30 +67,35 @@ class Program:
 
     def play(self, job: Job, reps: range, tick: Tick) -> Ledger:
         """Run some replications side by side."""
-        town, ledger, copies = job.town, Ledger(job, reps), np.arange(len(reps))[:, None]
+        while True:
+            ring = self.schedule.ring
+            advice = "Use fewer agents, or shorter delays and waits before joining."
+            checks.fits_in_memory("The log of pulls", len(reps) * self.bytes, advice)
+            try:
+                return self._play(job, reps, tick)
+            except arrivals.RingTooSmall:
+                self.schedule.ring = max(self.schedule.ring, 4 * ring)
+
+    def _play(self, job: Job, reps: range, tick: Tick) -> Ledger:
+        town, ledger = job.town, Ledger(job, reps)
         state = np.tile(self.state, (len(reps), 1))
         agents = np.tile(self.agents, (len(reps), 1))
-        agents["policy"] += state.ctypes.data + copies * self.state.nbytes
-        rows = [(copies * self.size + members).ravel() for _, members in self.groups]
-        ends = np.cumsum([0, *map(len, rows)])
-        groups = np.array(
-            [(address, *ends[g : g + 2]) for g, (address, _) in enumerate(self.groups)],
-            kernels.GROUP,
-        )
+        agents["policy"] += state.ctypes.data + np.arange(len(reps))[:, None] * self.state.nbytes
         accounts = {
             name: (array := getattr(ledger, name)).reshape(agents.size, *array.shape[2:])
             for name in ("keys", "counts", "earned", "luck", "trace")
         }
-        world = kernels.World(
+        books = pulls.Books(
             agents=agents.ravel(),
-            links=self.links,
-            order=np.concatenate(rows),
-            log=np.zeros((agents.size, self.ring), PULL),
-            place=np.zeros(2, np.int64),
+            sums=np.zeros(len(town.arm_names), pulls.SUM),
+            touched=np.zeros(len(town.arm_names), np.int64),
+            place=np.zeros(3),
             arms=self.arms.words.ctypes.data,
             **accounts,
         )
-        window = max(1, WINDOW_WORK // (len(reps) * (self.size + len(self.links))))
+        play = self.schedule.begin(books, len(reps))
+        work = len(reps) * (self.size + len(town.links)) * max(1, town.rates.max())
+        window = max(1, int(WINDOW_WORK / work))
 
         def clock(env: simpy.Environment) -> Generator[simpy.Event, None, None]:
             for checkpoint in job.checkpoints:
@@ -101,9 +103,12 @@ class Program:
                     end = min(start + window, checkpoint)
                     yield env.timeout(end - start)
                     try:
-                        kernels.play(world, groups, self.upstream, start + 1, end, self.span)
+                        play(start, end)
+                    except arrivals.RingTooSmall:
+                        tick(-len(reps) * start / town.horizon)
+                        raise
                     except Exception as error:
-                        raise _failure(town, world, error) from error
+                        raise _failure(town, books, error) from error
                     tick(len(reps) * (end - start) / town.horizon)
                 ledger.record(town)
 
@@ -112,11 +117,11 @@ class Program:
         return ledger
 
 
-def _failure(town: Town, world: kernels.World, error: Exception) -> FreeridingError:
-    row, arm = world.place.tolist()
-    i, t = row % len(town.names), int(world.counts[row].sum()) + 1
-    if isinstance(error, kernels.BadArm):
-        return town.bad_arm(i, t, arm)
+def _failure(town: Town, books: pulls.Books, error: Exception) -> FreeridingError:
+    row, t, arm = books.place.tolist()
+    i, t = int(row) % len(town.names), int(t) if town.in_rounds else t
+    if isinstance(error, pulls.BadArm):
+        return town.bad_arm(i, t, int(arm))
     return CannotCompile(
         f"Compiled, {town.whose(i)} or its arms failed in round {t}: "
         f"{type(error).__name__}: {error}."
@@ -128,27 +133,3 @@ def _group(labels: Iterable[Any]) -> dict[Any, list[int]]:
     for i, label in enumerate(labels):
         members[label].append(i)
     return members
-
-
-def _links(town: Town) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Where each agent's links begin and end, and the links in the order of their deliveries."""
-    edges = town.links
-    links = np.empty(len(edges), kernels.LINK)
-    links["offset"] = edges["observed"] - edges["observer"]
-    links["source"] = np.arange(len(edges)) - town.first[edges["observer"]]
-    links["sees"] = edges["sees"]
-    links["lag"] = np.minimum(edges["delay"], town.horizon).astype(np.int64) + 1
-    delivers = (edges["sees"] & (ACTIONS | REWARDS) != 0) & (links["lag"] < town.horizon)
-    links, observers = links[delivers], edges["observer"][delivers]
-    bounds = np.searchsorted(observers, np.arange(len(town.names) + 1))
-    return bounds[:-1], bounds[1:], links[np.lexsort((-links["lag"], observers))]
-
-
-def _levels(size: int, agents: np.ndarray, links: np.ndarray) -> np.ndarray:
-    """Each agent's longest chain of observation, up to LEVELS, which any cycle reaches."""
-    observers = np.repeat(np.arange(size), agents["last"] - agents["first"])
-    observed = observers + links["offset"]
-    level = np.zeros(size, np.int64)
-    for depth in range(LEVELS):
-        level[observers[level[observed] >= depth]] = depth + 1
-    return level

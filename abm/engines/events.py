@@ -2,8 +2,9 @@
 
 import copy
 import heapq
+import itertools
 import math
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,42 +13,62 @@ import simpy
 from freeriding.errors import FreeridingError, explain
 from freeriding.ledger import Job, Ledger, Tick
 from freeriding.network import ACTIONS, REWARDS
-from freeriding.policy import HIDDEN, SELF, Pull, Turn
-from freeriding.rng import COINS, Rng, mix
+from freeriding.policy import HIDDEN, SELF, Batch, Pull, Turn
+from freeriding.rng import ARRIVALS, COINS, PUBLISHING, Rng, is_published, mix, next_arrival
 from freeriding.rng import REWARDS as FIRST_ARM
+from freeriding.town import Town
 
 
 class Learner:
     """An agent at work: its policy, its context, and the pulls on their way to it."""
 
-    def __init__(self, job: Job, ledger: Ledger, i: int, arms: Any) -> None:
-        self.town, self.ledger, self.i, self.arms = job.town, ledger, i, arms
-        self.policy = job.town.start(i)
-        self.context = job.town.agents[i].context
+    def __init__(self, town: Town, ledger: Ledger, i: int, arms: Any) -> None:
+        self.town, self.ledger, self.i, self.arms = town, ledger, i, arms
+        self.agent, self.policy = town.agents[i], town.start(i)
         self.keys = ledger.keys[0, i].tolist()
         self.counts = ledger.counts[0, i]
         self.inbox: list[tuple[float, Pull]] = []  # a heap, by the time that each is held until
-        self.audience: list[tuple[Learner, int, int, float]] = []
+        self.audience: list[tuple[Any, ...]] = []
 
     def live(self, env: simpy.Environment) -> Generator[simpy.Event, None, None]:
-        for t in range(1, self.town.horizon + 1):
-            yield env.timeout(t - env.now)
-            turn = Turn(t, t)
-            for pull in self.arrived(t):
-                self.ask(t, self.policy.observe, pull)
+        for turn in self.turns():
+            yield env.timeout(max(0, turn.t - env.now))
+            self.catch_up(turn.t)
             arm = self.choose(turn)
             self.counts[arm] += 1
-            reward = self.draw(arm, self.counts[arm], t)
-            self.ask(t, self.policy.observe, Pull(SELF, arm, reward, t))
-            self.publish(arm, reward, t)
-            self.account(turn, arm, reward)
+            reward = self.draw(arm, self.counts[arm], turn.t)
+            self.ask(turn.t, self.policy.observe, Pull(SELF, arm, reward, turn.t))
+            published = is_published(self.keys[PUBLISHING], turn.n, self.agent.share)
+            if published:
+                self.publish(arm, reward, turn.t)
+            self.account(turn, arm, reward, published)
 
-    def arrived(self, now: float) -> list[Pull]:
-        """The pulls held until before now, in order of time and then of their sources' names."""
+    def turns(self) -> Iterator[Turn]:
+        t: float = self.agent.joins - 1
+        rate, last = self.agent.rate or 0.0, int(self.town.leaves[self.i])
+        for n in itertools.count(1):
+            t = (
+                t + 1
+                if self.town.in_rounds
+                else next_arrival(self.keys[ARRIVALS], n, float(t), rate)
+            )
+            if t > last:
+                return
+            yield Turn(n, t)
+
+    def catch_up(self, now: float) -> None:
+        """Deliver the pulls held until before now, by time and then by their sources' names."""
         pulls = []
         while self.inbox and self.inbox[0][0] < now:
             pulls.append(heapq.heappop(self.inbox)[1])
-        return sorted(pulls, key=lambda pull: (pull.t, pull.source))
+        if not self.town.pools[self.i]:
+            for pull in sorted(pulls, key=lambda pull: (pull.t, pull.source)):
+                self.ask(now, self.policy.observe, pull)
+            return
+        for arm in sorted({pull.arm for pull in pulls}):
+            rewards = [pull.reward for pull in pulls if pull.arm == arm]
+            total = math.fsum(rewards) if self.town.needs[self.i] & REWARDS else math.nan
+            self.ask(now, self.policy.pool, Batch(arm, len(rewards), total))
 
     def choose(self, turn: Turn) -> int:
         arm = self.ask(turn.t, self.policy.choose, turn, Rng(mix(self.keys[COINS], turn.n)))
@@ -61,7 +82,7 @@ class Learner:
         """What this agent's pull number `count` of an arm pays."""
         rng = Rng(mix(self.keys[FIRST_ARM + arm], count))
         try:
-            reward = float(self.arms.draw(arm, self.context, rng))
+            reward = float(self.arms.draw(arm, self.agent.context, rng))
             if not math.isfinite(reward):
                 raise FreeridingError(f"a reward must be finite, not {reward}.")
         except Exception as error:
@@ -72,15 +93,16 @@ class Learner:
         return reward
 
     def publish(self, arm: int, reward: float, t: float) -> None:
-        for observer, source, sees, delay in self.audience:
-            shown = arm if sees & ACTIONS else HIDDEN, reward if sees & REWARDS else math.nan
-            heapq.heappush(observer.inbox, (t + math.floor(delay), Pull(source, *shown, t)))
+        for observer, source, sees, delay, since, until in self.audience:
+            if since <= t <= until:
+                shown = arm if sees & ACTIONS else HIDDEN, reward if sees & REWARDS else math.nan
+                heapq.heappush(observer.inbox, (t + delay, Pull(source, *shown, t)))
 
-    def account(self, turn: Turn, arm: int, reward: float) -> None:
+    def account(self, turn: Turn, arm: int, reward: float, published: bool) -> None:
         ledger = self.ledger
         ledger.earned[0, self.i] += reward
         if ledger.trace.size:
-            ledger.trace[0, self.i, turn.n - 1] = arm, reward
+            ledger.trace[0, self.i, turn.n - 1] = turn.t, arm, reward, published
         for other in range(ledger.luck.shape[2]):
             ledger.luck[0, self.i, other] += self.draw(other, turn.n, turn.t)
 
@@ -97,11 +119,11 @@ def play(job: Job, rep: int, tick: Tick) -> Ledger:
     """Run one replication."""
     town, ledger = job.town, Ledger(job, range(rep, rep + 1))
     arms = copy.deepcopy(town.arms)
-    learners = [Learner(job, ledger, i, arms) for i in range(len(town.names))]
-    for link, (observer, observed, sees, delay) in enumerate(town.links.tolist()):
-        if sees & (ACTIONS | REWARDS):
-            source = link - int(town.first[observer])
-            learners[observed].audience.append((learners[observer], source, sees, delay))
+    learners = [Learner(town, ledger, i, arms) for i in range(len(town.names))]
+    for i, learner in enumerate(learners):
+        for source, (_, observed, sees, *terms) in enumerate(town.unfolded(i).tolist()):
+            if sees & (ACTIONS | REWARDS):
+                learners[observed].audience.append((learner, source, sees, *terms))
 
     env = simpy.Environment()
     for learner in learners:

@@ -12,7 +12,7 @@ from numba import njit
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 
-from freeriding.engines import kernels
+from freeriding.engines import pulls
 from freeriding.errors import CannotCompile
 from freeriding.jit.layout import Layout
 from freeriding.jit.pointers import address_of
@@ -38,17 +38,20 @@ class Holder(NamedTuple):
     context: np.ndarray | None
 
 
-def link_policies(policies: Sequence[Any], sizes: Collection[int]) -> Linked:
-    """Started policies of one class."""
-    layout = functools.partial(Layout, policies, ["choose", "observe"], sizes=sizes)
-    return _link(type(policies[0]).__name__, kernels.advance, kernels.ADVANCE, layout)
+def link_policies(
+    policies: Sequence[Any], sizes: Collection[int], clock: Any, pools: bool
+) -> Linked:
+    """Started policies of one class, joined to the kernel of the module `clock`."""
+    methods = ["choose", "observe", *["pool"] * pools]
+    layout = functools.partial(Layout, policies, methods, sizes=sizes)
+    return _link(type(policies[0]).__name__, clock.advance, clock.ADVANCE, layout, POOLS=pools)
 
 
 def link_arms(arms: Any, contexts: Sequence[Any], sizes: Collection[int]) -> tuple[Linked, Linked]:
     """The arms, and the contexts for which they draw: all of them arrays, or all None."""
     held = Layout(list(map(Holder, contexts)), ["context"], sizes=sizes, frozen=True)
     layout = functools.partial(Layout, [arms], ["draw"], sizes=sizes, frozen=True)
-    linked = _link(type(arms).__name__, kernels.draw, kernels.DRAW, layout, HOLDER=held.type)
+    linked = _link(type(arms).__name__, pulls.draw, pulls.DRAW, layout, HOLDER=held.type)
     return linked, Linked(linked.address, held.words, held.starts)
 
 
@@ -71,10 +74,10 @@ def _link(
 
 
 @functools.cache
-def _kernel(template: Any, signature: Any, **layouts: Any) -> Any:
-    key = digest(_machinery(), [(name, layout.digest) for name, layout in layouts.items()])
-    function = renamed(template, key, {**template.__globals__, **layouts})
-    return njit(signature.signature, cache=True, _nrt=False, no_cpython_wrapper=True)(function)
+def _kernel(template: Any, signature: Any, **constants: Any) -> Any:
+    key = digest(_machinery(), template.__module__, constants)
+    function = renamed(template, key, {**template.__globals__, **constants})
+    return njit(signature.signature, cache=True, **pulls.INNER)(function)
 
 
 @functools.cache
@@ -85,7 +88,7 @@ def _rng() -> Any:
 @functools.cache
 def _machinery() -> str:
     """All else that a kernel depends on. numba's own cache adds its version and the processor."""
-    files = sorted(Path(kernels.__file__).parents[1].rglob("*.py"))
+    files = sorted(Path(__file__).parents[1].rglob("*.py"))
     return digest(np.__version__, [file.read_bytes() for file in files])
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NoReturn
 
+import numpy as np
 from numba import types
 from numba.core import analysis, compiler, ir, ir_utils, typed_passes, untyped_passes
 from numba.core.compiler_machinery import FunctionPass, register_pass
@@ -165,6 +166,8 @@ class _Statement:
         name = getattr(operation, "__name__", operation)
         if operation is operator.mul and isinstance(given[0], ListView):
             self.refuse("repeating a list attribute does not compile")
+        if operation is np.asarray and isinstance(given[0], ListView):
+            self.refuse("np.asarray of a list attribute does not compile; np.array does")
         try:
             twin = rules.find(operation, kinds)
         except LookupError:

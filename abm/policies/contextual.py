@@ -115,7 +115,7 @@ class UCBMeanGreedy(Combiner):
         if pull.source != SELF:
             self.seen.add(pull.source, pull.arm, pull.reward)
         elif not self.riding:
-            self.own.add(pull.arm, pull.reward)
+            self.own.add(pull.arm, 1, pull.reward)
 
     def choose(self, turn: Turn, rng: Rng) -> int:
         if turn.n >= 2 * self.began:

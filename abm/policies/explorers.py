@@ -102,7 +102,7 @@ class GiveUp(Policy):
         self.worst = 0
 
     def observe(self, pull: Pull) -> None:
-        self.samples.add(pull.arm, pull.reward)
+        self.samples.add(pull.arm, 1, pull.reward)
 
     def gives_up(self, n: int, rng: Rng) -> bool:
         return rng.random() < 1 / n

@@ -16,7 +16,7 @@ from freeriding.policies.samples import (
     checked_gamma,
     settled_alpha,
 )
-from freeriding.policy import SELF, Policy, Pull, Turn, View, argmax
+from freeriding.policy import SELF, Batch, Policy, Pull, Turn, View, argmax
 from freeriding.rng import Rng
 
 
@@ -25,6 +25,10 @@ class CountGreedy(Watcher):
 
     needs = {"actions"}
 
+    @property
+    def pools(self) -> bool:  # type: ignore[override]
+        return self.watch is None
+
     def start(self, view: View) -> None:
         super().start(view)
         self.counts = np.zeros(view.arms)
@@ -32,6 +36,9 @@ class CountGreedy(Watcher):
     def observe(self, pull: Pull) -> None:
         if self.heeds(pull):
             self.counts[pull.arm] += 1
+
+    def pool(self, batch: Batch) -> None:
+        self.counts[batch.arm] += batch.count
 
     def choose(self, turn: Turn, rng: Rng) -> int:
         return argmax(self.counts, rng)
@@ -146,7 +153,7 @@ class ShortlistUCB(Plurality):
     def observe(self, pull: Pull) -> None:
         Plurality.observe(self, pull)
         if pull.source == SELF:
-            self.samples.add(pull.arm, pull.reward)
+            self.samples.add(pull.arm, 1, pull.reward)
 
     def choose(self, turn: Turn, rng: Rng) -> int:
         votes, index = self.ballot.hold(rng), self.samples.upper_bounds(self.alpha, turn.n)

@@ -7,7 +7,7 @@ import numpy as np
 
 from freeriding import checks
 from freeriding.errors import FreeridingError
-from freeriding.policy import Policy, Pull, View
+from freeriding.policy import SELF, Batch, Policy, Pull, View
 
 EPOCHS = 50  # doubling epochs enough for the longest horizon
 BOTH = frozenset({"actions", "rewards"})
@@ -23,8 +23,8 @@ class Samples:
         self.width = np.zeros(arms)  # 1/√count
         self.index = np.zeros(arms)
 
-    def add(self, arm: int, reward: float) -> None:
-        count, total = self.count[arm] + 1, self.total[arm] + reward
+    def add(self, arm: int, pulls: int, rewards: float) -> None:
+        count, total = self.count[arm] + pulls, self.total[arm] + rewards
         self.count[arm], self.total[arm] = count, total
         self.mean[arm] = total / count
         self.width[arm] = 1 / math.sqrt(count)
@@ -75,6 +75,8 @@ class FirstSamples:
 class Listener(Policy):
     """Learns from its own pulls. With `listen`, its neighbours' count as its own."""
 
+    pools = True
+
     def __init__(self, *, listen: bool = False) -> None:
         self.listen = checks.flag("listen", listen)
 
@@ -90,7 +92,13 @@ class Listener(Policy):
         self.samples = Samples(view.arms)
 
     def observe(self, pull: Pull) -> None:
-        self.samples.add(pull.arm, pull.reward)
+        self.learn(pull.arm, 1, pull.reward)
+
+    def pool(self, batch: Batch) -> None:
+        self.learn(batch.arm, batch.count, batch.total)
+
+    def learn(self, arm: int, pulls: int, total: float) -> None:
+        self.samples.add(arm, pulls, total)
 
 
 class Watcher(Policy):
@@ -105,11 +113,13 @@ class Watcher(Policy):
         return () if self.watch is None else (self.watch,)
 
     def start(self, view: View) -> None:
-        heeded = [self.watch in (None, neighbour.name) for neighbour in view.neighbours]
-        self.heeded = np.array(heeded, bool)
+        self.heeds_all, self.heeded = self.watch is None, -1  # a muted one has no place
+        if not self.heeds_all:
+            names = [neighbour.name for neighbour in view.neighbours]
+            self.heeded = names.index(self.watch) if self.watch in names else -1
 
     def heeds(self, pull: Pull) -> bool:
-        return pull.source < len(self.heeded) and self.heeded[pull.source]
+        return pull.source != SELF if self.heeds_all else pull.source == self.heeded
 
 
 def known_noise(view: View) -> float:

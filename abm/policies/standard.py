@@ -20,8 +20,8 @@ class UnitScale:
             raise FreeridingError("it needs bounded rewards. Give the arms a reward_range=.")
         self.width = high - self.low or 1.0
 
-    def of(self, reward: float) -> float:
-        return min(1.0, max(0.0, (reward - self.low) / self.width))
+    def of(self, total: float, pulls: int = 1) -> float:
+        return min(float(pulls), max(0.0, (total - pulls * self.low) / self.width))
 
 
 class Thompson(Listener):
@@ -32,10 +32,10 @@ class Thompson(Listener):
         self.wins, self.losses = np.ones(view.arms), np.ones(view.arms)
         self.draws = np.zeros(view.arms)
 
-    def observe(self, pull: Pull) -> None:
-        success = self.scale.of(pull.reward)
-        self.wins[pull.arm] += success
-        self.losses[pull.arm] += 1 - success
+    def learn(self, arm: int, pulls: int, total: float) -> None:
+        successes = self.scale.of(total, pulls)
+        self.wins[arm] += successes
+        self.losses[arm] += pulls - successes
 
     def choose(self, turn: Turn, rng: Rng) -> int:
         for arm in range(len(self.draws)):
@@ -50,8 +50,8 @@ class KLUCB(Listener):
         super().start(view)
         self.scale = UnitScale(view)
 
-    def observe(self, pull: Pull) -> None:
-        self.samples.add(pull.arm, self.scale.of(pull.reward))
+    def learn(self, arm: int, pulls: int, total: float) -> None:
+        self.samples.add(arm, pulls, self.scale.of(total, pulls))
 
     def choose(self, turn: Turn, rng: Rng) -> int:
         samples, threshold = self.samples, math.log(turn.n)
