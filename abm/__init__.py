@@ -11,9 +11,12 @@ from freeriding.arms import (
     LinearGaussian,
 )
 from freeriding.errors import CannotCompile, FallbackWarning, FreeridingError, explain
+from freeriding.files.graphs import read_graph
 from freeriding.files.table import Table
 from freeriding.folders import check_free, new_folder
-from freeriding.named import named
+from freeriding.named import named, sha256
+from freeriding.network import shows
+from freeriding.parallel import by_value
 from freeriding.policies.contextual import LinearGreedy, LinUCB, RidgeGreedy, UCBMeanGreedy
 from freeriding.policies.explorers import (
     UCB,
@@ -84,11 +87,15 @@ __all__ = [
     "View",
     "__version__",
     "argmax",
+    "by_value",
     "check_free",
     "checks",
     "explain",
     "load",
     "named",
     "new_folder",
+    "read_graph",
     "run",
+    "sha256",
+    "shows",
 ]

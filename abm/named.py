@@ -56,10 +56,14 @@ def _origin(function: Callable[..., Any], arguments: dict[str, Any]) -> dict[str
     return {
         "function": f"{function.__module__}:{function.__qualname__}",
         "parameters": {name: parameters.recorded(value) for name, value in arguments.items()},
-        "files": {name: _fingerprint(file) for name, file in files.items() if file.is_file()},
+        "files": {
+            name: {"path": str(file.resolve()), "sha256": sha256(file)}
+            for name, file in files.items()
+            if file.is_file()
+        },
     }
 
 
-def _fingerprint(file: Path) -> dict[str, str]:
+def sha256(file: Path) -> str:
     with file.open("rb") as content:
-        return {"path": str(file), "sha256": hashlib.file_digest(content, "sha256").hexdigest()}
+        return hashlib.file_digest(content, "sha256").hexdigest()

@@ -4,7 +4,7 @@ import difflib
 import functools
 import math
 import re
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 import networkx as nx
@@ -15,6 +15,7 @@ from freeriding.errors import FreeridingError, some, unknown
 
 ACTIONS, REWARDS, CONTEXT = 1, 2, 4
 SHOWN = {"actions": ACTIONS, "rewards": REWARDS, "context": CONTEXT}
+_WORDS = SHOWN | {"none": 0, "all": ACTIONS | REWARDS | CONTEXT}
 EVERYTHING = frozenset(SHOWN)
 
 TERMS = "sees", "delay", "since", "until"
@@ -35,20 +36,25 @@ class Network(NamedTuple):
 def bits(sees: Any, what: str = "sees") -> int:
     """`{"actions", "rewards"}` or `"actions+rewards"` as flags."""
     if isinstance(sees, str):
-        sees = re.findall(r"[^\s+,]+", sees)
+        sees = re.findall(r"\w+", sees.lower())
     if not isinstance(sees, Iterable) or isinstance(sees, dict):
         raise FreeridingError(f"{what} must be a set of {some(SHOWN)}, not {sees!r}.")
     flags = 0
     for word in sees:
-        if not isinstance(word, str) or word not in SHOWN:
-            raise unknown(f"word in {what}", word, SHOWN)
-        flags |= SHOWN[word]
+        if not isinstance(word, str) or word not in _WORDS:
+            raise unknown(f"word in {what}", word, _WORDS)
+        flags |= _WORDS[word]
     return flags
 
 
 @functools.cache
 def words(flags: int) -> frozenset[str]:
     return frozenset(word for word, flag in SHOWN.items() if flags & flag)
+
+
+def shows(edge: Mapping[str, Any]) -> frozenset[str]:
+    """What an edge with these attributes shows."""
+    return words(bits(edge.get("sees", "all")))
 
 
 def phrase(flags: int) -> str:

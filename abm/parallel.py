@@ -75,7 +75,7 @@ def by_value(thing: Any) -> bytes:
     own = [
         module
         for name, module in list(sys.modules.items())
-        if name not in already and _is_users(name, module)
+        if name not in already and is_users(name, module)
     ]
     for module in own:
         cloudpickle.register_pickle_by_value(module)
@@ -86,7 +86,8 @@ def by_value(thing: Any) -> bytes:
             cloudpickle.unregister_pickle_by_value(module)
 
 
-def _is_users(name: str, module: Any) -> bool:
+def is_users(name: str, module: Any) -> bool:
+    """Whether a module is the user's own, and not an installed one."""
     if type(module) is not ModuleType or module.__name__ != name:
         return False
     file = vars(module).get("__file__") or ""

@@ -9,8 +9,11 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
+
 from freeriding import checks
 from freeriding.errors import FreeridingError, explain, unknown
+from freeriding.fingerprint import fingerprint
 from freeriding.policy import Policy, parameters
 
 
@@ -33,6 +36,8 @@ def convert(name: str, value: Any, annotation: Any, namespace: Mapping[str, Any]
         return _choice(name, value, options)
     if origin in (Sequence, list, tuple):
         items = _items(name, value)
+        if options and options[0] is str:
+            items = [str(item) for item in items]  # names may be numbers
         converted = [
             convert(name, item, options[0] if options else Any, namespace) for item in items
         ]
@@ -74,9 +79,16 @@ def recorded(value: Any) -> Any:
     """The value for a manifest, in a form that `convert` reads back where there is one."""
     if value is None or isinstance(value, bool | int | float | str):
         return value
-    if isinstance(value, list | tuple):
+    if isinstance(value, np.generic | np.ndarray):
+        return recorded(value.tolist())
+    if isinstance(value, list | tuple | range):
         return [recorded(item) for item in value]
-    return str(value) if isinstance(value, Path) else repr(value)
+    if isinstance(value, set | frozenset):
+        return sorted(map(recorded, value), key=str)
+    if isinstance(value, Path):
+        return str(value)
+    text = repr(value)
+    return f"<{type(value).__name__} {fingerprint(value)[:12]}>" if text.startswith("<") else text
 
 
 def _first_fit(name: str, value: Any, options: Sequence[Any], namespace: Mapping[str, Any]) -> Any:
@@ -94,7 +106,7 @@ def _first_fit(name: str, value: Any, options: Sequence[Any], namespace: Mapping
 
 def _choice(name: str, value: Any, options: Sequence[Any]) -> Any:
     for option in options:
-        if str(option) == str(value):
+        if not isinstance(value, Path) and str(option) == str(value):
             return option
     raise unknown(name, value, options)
 

@@ -72,6 +72,8 @@ def load(folder: str | os.PathLike[str]) -> Result:
     """Open a folder that `Result.save` or the command line wrote."""
     path = Path(folder)
     if not (path / "manifest.json").is_file():
+        if (path / "unfinished").is_dir():
+            raise FreeridingError(f"{path} is an unfinished sweep. Run it again to go on.")
         raise FreeridingError(f"{path} is not a result folder: it has no manifest.json.")
     try:
         manifest = json.loads((path / "manifest.json").read_text("utf-8"))

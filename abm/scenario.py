@@ -13,6 +13,7 @@ import numpy as np
 from freeriding import checks, network
 from freeriding.arms import Arms
 from freeriding.errors import FreeridingError, unknown
+from freeriding.fingerprint import fingerprint
 from freeriding.policy import Policy
 from freeriding.town import Town
 
@@ -97,6 +98,10 @@ class Scenario:
     def town(self) -> Town:
         """The scenario as the engines take it. Users' code is asked afresh each time."""
         return Town(self.arms, self.agents, self._network, self.horizon)
+
+    def fingerprint(self) -> str:
+        """A digest of all that a run depends on, the code of the user's own classes included."""
+        return fingerprint([self.arms, self.agents, self._network, self.horizon])
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))

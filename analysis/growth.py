@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import freeriding as fr
-from freeriding.analysis.summary import by_round, grouping, interval
+from freeriding.analysis.summary import by_round, each_cell, grouping, interval
 
 FLAT = 0.02  # the share of all regret that a flat curve may add in its last decade
 FEWEST_REPS = 10  # for "flat": with fewer, having seen no late mistake says little
@@ -21,9 +21,12 @@ def growth(
     A decade adds as much as the one before to a logarithm, and ten times as much to a line.
     `growth` is "undecided" unless the intervals settle on one of these, or on next to nothing.
     """
-    groups = grouping(by)
-    t = _landmarks(result.manifest["checkpoints"])
-    regret = by_round(result, t).groupby(level=[*groups, "rep"], sort=False).mean()
+    return each_cell(result, lambda rows: _growth(rows, grouping(by), level))
+
+
+def _growth(rows: pd.DataFrame, groups: list[str], level: float) -> pd.DataFrame:
+    t = _landmarks(np.unique(rows.t).tolist())
+    regret = by_round(rows, t).groupby(level=[*groups, "rep"], sort=False).mean()
     first, middle, late, last = (regret[each] for each in t)
 
     def bounds(samples: pd.Series) -> pd.DataFrame:
@@ -48,7 +51,7 @@ def growth(
     )
     slope = bounds(added / math.log(t[3] / t[1])).rename(columns={"mean": "slope"})
     slope.insert(0, "growth", verdict)
-    return slope.assign(since=t[1], until=t[3]).reset_index()
+    return slope.assign(since=t[1], until=t[3])
 
 
 def _landmarks(checkpoints: list[int]) -> list[int]:

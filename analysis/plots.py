@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import freeriding as fr
-from freeriding.analysis.summary import summary
+from freeriding.analysis.summary import summary, varied
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,10 +26,11 @@ def plot_regret(
     """Mean regret against log time, with bands. Logarithmic regret is a straight line here."""
     table = summary(result, by=by, t="all", value=value, level=level)
     ax = ax or new_axes()
-    many = table[by].nunique() > LEGEND_ENTRIES
+    cell = varied(result)
+    many = by == "agent" and len(table[[*cell, by]].drop_duplicates()) > LEGEND_ENTRIES
     legend: dict[str, Any] = {}
-    for name, curve in table.groupby(by, sort=False):
-        label = str(curve.role.iloc[0] if many else name)
+    for names, curve in table.groupby([by, *cell], sort=False):
+        label = curve.role.iloc[0] if many else ", ".join(map(str, names))
         style = [*legend, label].index(label)
         colour, dashes = COLOURS[style % len(COLOURS)], DASHES[style % len(DASHES)]
         (legend[label],) = ax.plot(

@@ -3,9 +3,11 @@
 import contextlib
 import inspect
 import itertools
+import re
+import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -34,6 +36,7 @@ Reps = Annotated[int, typer.Option(help="The number of replications.")]
 Seed = Annotated[int, typer.Option(help="The seed of all the replications' luck.")]
 Engine = Annotated[str, typer.Option(help="auto, events or compiled. The tables are the same.")]
 Jobs = Annotated[int | None, typer.Option(help="The number of cores.", show_default="all")]
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A saved run or sweep.")]
 Out = Annotated[Path | None, typer.Option(help="A new folder.", show_default="under runs/")]
 
 
@@ -81,18 +84,79 @@ def run(
         f"\nRegret per agent after {scenario.horizon:,} rounds (replications: {reps:,}, "
         f"seed: {seed}, engine: {result.manifest['engine']})\n"
     )
-    sizes = result.agents.role.value_counts()
-    rows = [
-        (row.role, f"{sizes[row.role]:,}", *output.estimate(row))
-        for row in analysis.summary(result).itertuples()
-    ]
-    header = ["role", "agents", "mean", "95% interval"]
-    output.table(header, rows, right=header[1:])
+    table = analysis.summary(result)
+    output.estimates(
+        table.assign(agents=table.role.map(result.agents.role.value_counts())), ["role", "agents"]
+    )
 
     with fr.new_folder(folder) as draft:
         result.save(draft)
         analysis.save_plot(analysis.plot_regret(result), draft / "regret.png")
     output.say(f"\nSaved the tables and regret.png in {folder}")
+
+
+@app.command()
+def sweep(
+    name: Name,
+    vary: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=A,B", help="A parameter and its values.")
+    ] = None,
+    settings: Settings = None,
+    instances: Annotated[
+        int | None, typer.Option(help="Repeat over this many random towns.")
+    ] = None,
+    reps: Reps = 100,
+    seed: Seed = 0,
+    engine: Engine = "auto",
+    jobs: Jobs = None,
+    out: Out = None,
+    scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
+) -> None:
+    """Run a scenario over a grid of parameters. If it is stopped, the same command goes on."""
+    with _users_code():
+        function = scenarios.find(name)
+    fixed = _pairs("--set", settings)
+    # A comma within brackets, as in UCB(alpha=2, listen=True), separates nothing.
+    grid = {
+        word: [value.strip() for value in re.split(r",(?![^(\[]*[)\]])", values)]
+        for word, values in _pairs("--vary", vary).items()
+    }
+    command = zlib.crc32(repr([grid, fixed, instances, reps, seed]).encode())
+    folder = out or Path("runs", f"{Path(name).stem}-sweep-{command:08x}")
+    with _cluster(scheduler) as executor, output.progress("Sweeping") as report:
+        options: dict[str, Any] = {"reps": reps, "seed": seed, "engine": engine, "jobs": jobs}
+        result = analysis.sweep(
+            function,
+            grid,
+            fixed=fixed,
+            instances=instances,
+            out=folder,
+            executor=executor,
+            progress=report,
+            **options,
+        )
+    for note in result.notes:
+        output.say(note)
+    unit = f"{instances} instances" if instances else f"{reps:,} replications"
+    output.say(f"\nRegret per agent at the horizon, with intervals over {unit}\n")
+    columns = [f"param_{word}" for word in grid]
+    output.estimates(analysis.summary(result), [*columns, "role"])
+    if grid and len(values := [*grid.values()][-1]) > 1:
+        output.say(f"\nPaired differences from {[*grid][-1]}={values[0]}\n")
+        output.estimates(analysis.compare(result, [*grid][-1]), [*columns, "role"])
+    analysis.save_plot(analysis.plot_regret(result), folder / "regret.png")
+    output.say(f"\nSaved the tables and regret.png in {folder}")
+
+
+@app.command()
+def rerun(folder: Folder, engine: Engine = "auto", jobs: Jobs = None) -> None:
+    """Repeat a saved run or sweep from its manifest, and say whether the tables match."""
+    with _users_code(), output.progress("Running") as report:
+        matches = analysis.rerun(folder, engine=engine, jobs=jobs, progress=report)
+    if differ := [name for name, same in matches.items() if not same]:
+        output.say(f"These tables differ from the saved ones: {', '.join(differ)}.")
+        raise typer.Exit(1)
+    output.say(f"The tables match: {', '.join(matches)}.")
 
 
 @app.command()
@@ -144,6 +208,21 @@ def _pairs(option: str, settings: list[str] | None) -> dict[str, str]:
 def _unused(name: str) -> Path:
     folders = (Path("runs", name if n == 1 else f"{name}-{n}") for n in itertools.count(1))
     return next(folder for folder in folders if not folder.exists())
+
+
+@contextlib.contextmanager
+def _cluster(address: str | None) -> Iterator[Any]:
+    if address is None:
+        yield None
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise fr.FreeridingError("--scheduler needs Dask: pip install '.[dask]'") from None
+    with _users_code():
+        client = Client(address, timeout=10)
+    with client:
+        yield client.get_executor(pure=False)
 
 
 @contextlib.contextmanager

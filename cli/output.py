@@ -44,6 +44,18 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]], right: Sequence[
     out.print(grid)
 
 
+def estimates(frame: pd.DataFrame, labels: Sequence[str]) -> None:
+    """A table's means and intervals, after the columns that label them."""
+    rows = [
+        (*names, *estimate(row))
+        for names, row in zip(
+            frame[list(labels)].astype(object).values, frame.itertuples(), strict=True
+        )
+    ]
+    header = [*(label.removeprefix("param_") for label in labels), "mean", "95% interval"]
+    table(header, rows, right=["agents", *header[-2:]])
+
+
 def estimate(row: Any) -> tuple[str, str]:
     """A mean and its interval, to the digits that the interval supports."""
     reach = row.high - row.mean

@@ -13,6 +13,7 @@ from freeriding.scenarios.figure2 import figure2
 from freeriding.scenarios.give_up import give_up
 from freeriding.scenarios.hidden_contexts import hidden_contexts
 from freeriding.scenarios.hidden_rewards import hidden_rewards
+from freeriding.scenarios.network import network
 from freeriding.scenarios.sample_augmenting import sample_augmenting
 from freeriding.scenarios.unknown_neighbours import unknown_neighbours
 from freeriding.scenarios.yelp import yelp
@@ -22,6 +23,7 @@ NAMED = {
     "figure1": figure1,
     "figure2": figure2,
     "yelp": yelp,
+    "network": network,
     "sample-augmenting": sample_augmenting,
     "give-up": give_up,
     "contextual-riding": contextual_riding,

@@ -58,7 +58,7 @@ def advance(world: World, i: int, t: float) -> int:
     books, seat, heap = world.books, world.seats[i], world.waiting
     policy, ring = object_at(SUBJECT, books.agents[i].policy), world.log.shape[1] - 1
     books.place[0], books.place[1] = i, t
-    size = held = 0
+    size = 0
     for e in range(seat.links[0], seat.links[1]):
         made = _next_due(world, world.links[e], t)
         if made < math.inf:
@@ -71,14 +71,14 @@ def advance(world: World, i: int, t: float) -> int:
         entry = world.log[link.row, link.read & ring]
         if link.since <= entry.t <= link.until:
             if POOLS:
-                held = gather(books, held, entry.arm, 1, entry.reward, 0.0)
+                gather(books, entry.arm, 1, entry.reward, 0.0)
             else:
                 policy.observe(shown(link, entry, entry.t))
         link.read += 1
         heap[0].t = _next_due(world, link, t)
         _sink(heap, 0, size)
     if POOLS:
-        hand_over(books, policy, i, held)
+        hand_over(books, policy, i)
 
     seat.pulls += 1
     arm, reward, published = pull(books, policy, RNG, i, seat.pulls, t)

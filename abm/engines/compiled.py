@@ -88,7 +88,7 @@ class Program:
         books = pulls.Books(
             agents=agents.ravel(),
             sums=np.zeros(len(town.arm_names), pulls.SUM),
-            touched=np.zeros(len(town.arm_names), np.int64),
+            touched=np.zeros(len(town.arm_names) // 64 + 1, np.int64),
             place=np.zeros(3),
             arms=self.arms.words.ctypes.data,
             **accounts,

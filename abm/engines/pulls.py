@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import from_dtype, njit, types
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
 from freeriding.errors import CannotCompile
@@ -40,7 +41,7 @@ class Books(NamedTuple):
     luck: np.ndarray
     trace: np.ndarray
     sums: np.ndarray  # for each arm, what is being pooled for the agent at work
-    touched: np.ndarray  # the arms that have a sum, in order
+    touched: np.ndarray  # a bit for each arm that has a sum
     place: np.ndarray  # the row at work, its time and its arm, for the report of a failure
     arms: int
 
@@ -126,26 +127,20 @@ def add(into: Any, count: int, total: float, error: float) -> None:
 
 
 @inline
-def gather(books: Books, held: int, arm: int, count: int, total: float, error: float) -> int:
-    """Pool some pulls of an arm. `held` arms had a sum before; gives how many have one now."""
-    into = books.sums[arm]
-    if into.count:
-        add(into, count, total, error)
-        return held
-    into.count, into.total, into.error = count, total, error
-    place = held
-    while place > 0 and books.touched[place - 1] > arm:
-        books.touched[place] = books.touched[place - 1]
-        place -= 1
-    books.touched[place] = arm
-    return held + 1
+def gather(books: Books, arm: int, count: int, total: float, error: float) -> None:
+    """Pool some pulls of an arm for the agent at work."""
+    add(books.sums[np.uint64(arm)], count, total, error)
+    books.touched[np.uint64(arm >> 6)] |= 1 << (arm & 63)
 
 
 @inline
-def hand_over(books: Books, policy: Any, i: int, held: int) -> None:
-    for place in range(held):
-        arm = books.touched[place]
-        pooled = books.sums[arm]
-        total = pooled.total + pooled.error if books.agents[i].needs & REWARDS else math.nan
-        policy.pool(Batch(arm, pooled.count, total))
-        pooled.count = 0
+def hand_over(books: Books, policy: Any, i: int) -> None:
+    for word in range(len(books.touched)):
+        bits, books.touched[word] = books.touched[word], 0
+        while bits:
+            arm, bits = 64 * word + trailing_zeros(bits), bits & (bits - 1)
+            pooled = books.sums[np.uint64(arm)]
+            total = pooled.total + pooled.error if books.agents[i].needs & REWARDS else math.nan
+            if pooled.count:
+                policy.pool(Batch(arm, pooled.count, total))
+            pooled.count, pooled.total, pooled.error = 0, 0.0, 0.0

@@ -21,7 +21,7 @@ from freeriding.jit.pointers import call_at, object_at
 from freeriding.network import ACTIONS, REWARDS
 from freeriding.town import Town
 
-SPAN = 256  # rounds that an upstream agent runs ahead, at the most
+SPAN = 32  # rounds that an upstream agent runs ahead, at the most
 LOG_ENTRIES = 2**20  # …and fewer in a large town, so that the log stays small
 LEVELS = 8  # how far down the graph agents run ahead; the rest keep in step
 
@@ -46,7 +46,7 @@ class World(NamedTuple):
     taps: np.ndarray
     feeds: np.ndarray  # the channels that agents publish to
     order: np.ndarray
-    log: np.ndarray  # each agent's latest pulls, in a ring whose length is a power of two
+    log: np.ndarray  # the latest rounds' pulls, in a ring whose length is a power of two
     channels: np.ndarray  # the same for each channel, by arm; one more sum counts as its round
 
 
@@ -67,71 +67,68 @@ POOLS = False
 
 def advance(world: World, first: int, last: int, start: int, end: int) -> int:
     """Play the rounds from `start` to `end` for each agent of a group, one after another."""
-    books, ring = world.books, world.log.shape[1] - 1
+    books = world.books
     for place in range(first, last):
-        i = world.order[place]
+        i = np.uint64(world.order[place])  # unsigned, so that numba need not wrap it round
         agent, seat = books.agents[i], world.seats[i]
         policy = object_at(SUBJECT, agent.policy)
         books.place[0] = i
         for t in range(max(start, agent.joins), min(end, agent.leaves) + 1):
             books.place[1] = t
             if POOLS:
-                hand_over(books, policy, i, _gather(world, i, t, t == agent.joins))
+                _gather(world, i, t, t == agent.joins)
+                hand_over(books, policy, i)
             else:
                 _deliver(world, policy, i, t, t == agent.joins)
             arm, reward, published = pull(books, policy, RNG, i, t - agent.joins + 1, t)
-            entry = world.log[i, t & ring]
+            entry = _logged(world, i, 0, t)
             entry.arm, entry.reward = arm if published else -1, reward
             if published:
                 for feed in range(seat.feeds[0], seat.feeds[1]):
-                    _post(world.channels[seat.channels + world.feeds[feed], t & ring], t, entry)
+                    _post(world.channels[seat.channels + world.feeds[feed], t % len(world.log)], t, entry)
     return 0
 
 
 @inline
-def _deliver(world: World, policy: Any, i: int, t: int, is_new: bool) -> None:
+def _logged(world: World, i: Any, offset: int, t: int) -> Any:
+    return world.log[np.uint64(t & (len(world.log) - 1)), np.uint64(np.int64(i) + offset)]
+
+
+@inline
+def _deliver(world: World, policy: Any, i: Any, t: int, is_new: bool) -> None:
     """One pull along each link; or, to a newcomer, all that it missed."""
-    seat, ring = world.seats[i], world.log.shape[1] - 1
+    seat = world.seats[i]
     for missed in range(1, t if is_new else 2):
         for e in range(seat.links[0], seat.links[1]):
-            link = world.links[world.links[e].by_name if is_new else e]
+            link = world.links[np.uint64(world.links[e].by_name if is_new else e)]
             made = missed if is_new else t - link.lag
             if link.since <= made <= min(link.until, t - link.lag):
-                entry = world.log[i + link.offset, made & ring]
+                entry = _logged(world, i, link.offset, made)
                 if entry.arm >= 0:
                     policy.observe(shown(link, entry, made))
 
 
 @inline
-def _gather(world: World, i: int, t: int, is_new: bool) -> int:
-    """The same, summed by arm."""
-    books, seat, ring, held = world.books, world.seats[i], world.log.shape[1] - 1, 0
-    for e in range(seat.links[0], seat.links[1]):
-        link = world.links[e]
-        made = min(link.until, t - link.lag)
-        while made >= link.since and (is_new or made == t - link.lag):
-            entry = world.log[i + link.offset, made & ring]
-            if entry.arm >= 0:
-                held = gather(books, held, entry.arm, 1, entry.reward, 0.0)
-            made -= 1
-    for e in range(seat.taps[0], seat.taps[1]):
-        tap = world.taps[e]
-        made = min(tap.until, t - tap.lag)
-        while made >= tap.since and (is_new or made == t - tap.lag):
-            sums, own = (
-                world.channels[seat.channels + tap.channel, made & ring],
-                world.log[i, made & ring],
-            )
-            own_arm = own.arm if tap.itself and made >= books.agents[i].joins else -1
-            for arm in range(len(sums) - 1 if sums[-1].count == made else 0):
-                if sums[arm].count > (arm == own_arm):
-                    held = gather(
-                        books, held, arm, sums[arm].count, sums[arm].total, sums[arm].error
-                    )
-                    if arm == own_arm:
-                        add(books.sums[arm], -1, -own.reward, 0.0)
-            made -= 1
-    return held
+def _gather(world: World, i: Any, t: int, is_new: bool) -> None:
+    """The same, summed by arm. Order does not matter, so a newcomer replays each round."""
+    books, seat = world.books, world.seats[i]
+    for now in range(1 if is_new else t, t + 1):
+        for e in range(seat.links[0], seat.links[1]):
+            link = world.links[np.uint64(e)]
+            if link.since <= now - link.lag <= link.until:
+                entry = _logged(world, i, link.offset, now - link.lag)
+                if entry.arm >= 0:
+                    gather(books, entry.arm, 1, entry.reward, 0.0)
+        for e in range(seat.taps[0], seat.taps[1]):
+            tap = world.taps[e]
+            made = now - tap.lag
+            sums = world.channels[seat.channels + tap.channel, made % len(world.log)]
+            own = _logged(world, i, 0, made)
+            if tap.since <= made <= tap.until and sums[-1].count == made:
+                for arm in range(len(sums) - 1):
+                    gather(books, arm, sums[arm].count, sums[arm].total, sums[arm].error)
+                if tap.itself and made >= books.agents[i].joins and own.arm >= 0:
+                    gather(books, own.arm, -1, -own.reward, 0.0)
 
 
 @inline
@@ -217,7 +214,7 @@ class Schedule:
         rows = [(copy * len(self.seats) + members).ravel() for _, members in self.groups]
         ends = np.cumsum([0, *map(len, rows)])
         groups = np.array([(k, *ends[g : g + 2]) for g, (k, _) in enumerate(self.groups)], GROUP)
-        log = np.zeros((seats.size, self.ring), ENTRY)
+        log = np.zeros((self.ring, seats.size + 4), ENTRY)  # padded, so that rounds share no cache set
         channels = np.zeros((copies * self.channels[0], *self.channels[1:]), SUM)
         world = World(
             books,

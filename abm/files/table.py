@@ -1,6 +1,5 @@
 """The columns that a scenario wants from a user's table, as text or as numbers."""
 
-import math
 import os
 import re
 import sys
@@ -8,13 +7,12 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
-from babel.numbers import parse_decimal
 
 from freeriding.errors import FreeridingError, some, unknown
+from freeriding.files import numbers
 from freeriding.files.rows import Row, read_rows
 
-BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--"}
-LOCALES = {"en_US": "decimal points", "de_DE": "decimal commas"}
+MAX_BYTES = 1_000_000_000
 TITLE_ROWS = 100  # how far down to look for the header
 _TOTAL = re.compile(r"(grand )?(totals?|sum|average|mean)\s*($|:)", re.IGNORECASE)
 
@@ -34,7 +32,7 @@ class Table:
         self, path: str | os.PathLike[str], known: Collection[str], *, encoding: str | None = None
     ) -> None:
         self.path = Path(path)
-        rows, self._separator, self.form = read_rows(self.path, encoding)
+        rows, self._separator, self.form = read_rows(self.path, MAX_BYTES, encoding)
         wanted = set(map(plain, known))
         self.header = self._find_header(rows, wanted)
         self.totals = 0
@@ -64,30 +62,9 @@ class Table:
     def text(self, column: str) -> pd.Series:
         return self._cells[column]
 
-    def numbers(self, columns: Sequence[str]) -> pd.DataFrame:
-        """Numbers, with NaN for a blank. One way of writing them must fit the whole file."""
-        cells = self._cells[list(columns)]
-        texts = pd.unique(cells.to_numpy().ravel())
-        readings = [{text: _number(text, locale) for text in texts} for locale in LOCALES]
-        fitting = [reading for reading in readings if None not in reading.values()]
-        if not fitting:
-            best = max(
-                readings, key=lambda r: cells.isin([t for t in r if r[t] is not None]).sum().sum()
-            )
-            raise self._refusal(cells, [t for t in texts if best[t] is None], "is not a number")
-        # Between commas, a comma in a number is seldom a decimal one.
-        if len(fitting) > 1 and self._separator != ",":
-            doubts = [t for t in texts if str(fitting[0][t]) != str(fitting[1][t])]
-            if doubts:
-                problem = "could have a decimal mark or a thousands separator"
-                raise self._refusal(cells, doubts, problem)
-        return cells.apply(lambda column: column.map(fitting[0])).astype(float)
-
-    def _refusal(self, cells: pd.DataFrame, texts: list[str], problem: str) -> FreeridingError:
-        line, column = cells.isin(texts).stack().idxmax()
-        return FreeridingError(
-            f"{self.path}, line {line}, column {column}: {cells.at[line, column]!r} {problem}."
-        )
+    def numbers(self, columns: Sequence[str], *, whole: bool = False) -> pd.DataFrame:
+        """Numbers, with NaN for a blank."""
+        return numbers.parse(self._cells[list(columns)], self.path, self._separator, whole=whole)
 
     def _find_header(self, rows: Iterator[Row], wanted: set[str]) -> list[str]:
         widest: list[str] = []
@@ -122,13 +99,3 @@ class Table:
             for column, place in zip(kept, places, strict=True):
                 column.append(sys.intern(cells[place]))
         return pd.DataFrame(dict(zip(columns, kept, strict=True)), index=lines, dtype=object)
-
-
-def _number(text: str, locale: str) -> float | None:
-    if text.casefold() in BLANKS:
-        return math.nan
-    try:
-        value = float(parse_decimal(text, locale, strict=True))
-    except ValueError:
-        return None
-    return value if math.isfinite(value) else None

@@ -204,6 +204,8 @@ class RidgeGreedy(Policy):
 class LinUCB(Listener):
     """Li, Chu, Langford and Schapire (2010): the ridge estimate + √(α ln t · x'A⁻¹x / 2)."""
 
+    pools = False  # each neighbour has its own context
+
     def __init__(
         self, *, alpha: float | None = None, penalty: float = 1.0, listen: bool = False
     ) -> None:

@@ -20,7 +20,7 @@ class Lab(NamedTuple):
 
 def regret(result: fr.Result, agent: Hashable) -> pd.DataFrame:
     """One agent's regret, with a row for each replication and a column for each checkpoint."""
-    table = by_round(result, result.manifest["checkpoints"])
+    table = by_round(result.regret, result.manifest["checkpoints"])
     return table.xs(agent, level="agent").droplevel("role")
 
 

@@ -53,7 +53,7 @@ def figure1(lab: Lab) -> Rows:
 
 
 def figure2(lab: Lab) -> Rows:
-    paid = by_round(lab.run(scenarios.figure2(horizon=100_000), 10), ROUNDS)
+    paid = by_round(lab.run(scenarios.figure2(horizon=100_000), 16).regret, ROUNDS)
     explorers = paid.xs("explorer", level="role").groupby(level="rep").mean()
     rider = regret(lab.run(scenarios.figure2(), 100), "rider")
     return [

@@ -1,0 +1,285 @@
+"""One scenario function over a grid of parameters, in a folder that survives interruption."""
+
+import contextlib
+import functools
+import itertools
+import json
+import os
+import pickle
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Executor, as_completed
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+import freeriding as fr
+
+NAME_COLUMNS = "agent", "observer", "observed", "arm", "best_arm"
+
+
+class Cell(NamedTuple):
+    labels: dict[str, Any]
+    scenario: fr.Scenario
+    seed: int
+
+
+def sweep(
+    function: Callable[..., fr.Scenario],
+    grid: Mapping[str, Iterable[Any]],
+    *,
+    fixed: Mapping[str, Any] | None = None,
+    instances: int | None = None,
+    reps: int = 100,
+    seed: int = 0,
+    out: str | os.PathLike[str] | None = None,
+    executor: Executor | None = None,
+    progress: Callable[[float], None] | None = None,
+    jobs: int | None = None,
+    engine: str = "auto",
+    checkpoints: Iterable[int] | None = None,
+    trace: bool = False,
+    hindsight: bool = False,
+) -> fr.Result:
+    """Run every combination of the grid's values, with shared luck. Tables gain `param_` columns.
+
+    grid: each parameter's values, as a list or as a mapping from labels to values.
+    fixed: the other parameters.
+    instances: repeat over this many values of `instance`, each with luck of its own.
+    out: a folder that keeps each finished cell, so that the same call goes on where it stopped.
+    executor: any `concurrent.futures` executor; each cell then takes one core by default.
+    """
+    seed = fr.checks.whole("seed", seed)
+    settings = {
+        "reps": fr.checks.whole("reps", reps, least=1),
+        "checkpoints": None if checkpoints is None else sorted(map(int, checkpoints)),
+        "trace": trace,
+        "hindsight": hindsight,
+    }
+    cells = _cells(fr.named(function), grid, dict(fixed or {}), instances, seed)
+    plan = {
+        "varied": [name for name in cells[0].labels if not (instances and name == "instance")],
+        "instances": instances,
+        "cells": [
+            {
+                "labels": cell.labels,
+                "scenario": cell.scenario.origin,
+                "fingerprint": cell.scenario.fingerprint(),
+            }
+            for cell in cells
+        ],
+        "seed": seed,
+        **settings,
+    }
+    store = _Store(out, plan)
+    if (finished := store.finished()) is not None:
+        return finished
+
+    results = {i: result for i in range(len(cells)) if (result := store.cell(i)) is not None}
+    todo = {i: cell for i, cell in enumerate(cells) if i not in results}
+    options = settings | {"engine": engine, "jobs": jobs or (executor and 1)}
+
+    def report(part: float = 0.0) -> None:
+        if progress:
+            progress((len(results) + part) / len(cells))
+
+    with contextlib.closing(_run(todo, options, executor, report)) as running:
+        for i, result in running:
+            results[i] = store.keep(i, result)
+            report()
+    return store.finish(_joined(cells, [results[i] for i in range(len(cells))], plan))
+
+
+def _cells(
+    make: Callable[..., fr.Scenario], grid: Any, fixed: dict[str, Any], instances: Any, seed: int
+) -> list[Cell]:
+    """Every scenario is made first, so that a mistake in the last stops the sweep at once."""
+    if not isinstance(grid, Mapping) or not (grid or instances):
+        raise fr.FreeridingError("A sweep needs a parameter to vary, as {'delay': [0, 10]}.")
+    axes = {name: _axis(name, values) for name, values in grid.items()}
+    if instances is not None:
+        if "instance" not in make.parameters or "instance" in {*axes, *fixed}:  # type: ignore[attr-defined]
+            raise fr.FreeridingError("instances needs a parameter `instance` that is left to it.")
+        axes["instance"] = _axis(
+            "instance", range(fr.checks.whole("instances", instances, least=1))
+        )
+    for name in axes.keys() & fixed.keys():
+        raise fr.FreeridingError(f"{name} is both varied and fixed.")
+
+    cells = []
+    for point in itertools.product(*axes.values()):
+        values = {name: value for name, (_, value) in zip(axes, point, strict=True)}
+        with _naming(values):
+            scenario = make(**fixed, **values)
+        assert scenario.origin
+        recorded = scenario.origin["parameters"]
+        labels = {
+            name: _label(recorded[name] if label is None else label)
+            for name, (label, _) in zip(axes, point, strict=True)
+        }
+        cells.append(Cell(labels, scenario, luck(seed, values["instance"]) if instances else seed))
+    for name, axis in axes.items():
+        if len({cell.labels[name] for cell in cells}) < len(axis):
+            raise fr.FreeridingError(f"Two values of {name} read the same. Give each once.")
+    return cells
+
+
+def luck(seed: int, instance: int) -> int:
+    """The seed of one instance."""
+    return (seed << 32) + instance
+
+
+def _axis(name: str, values: Any) -> list[tuple[Any, Any]]:
+    if isinstance(values, Mapping) and values:
+        return list(values.items())
+    if isinstance(values, Iterable) and not isinstance(values, str) and (listed := list(values)):
+        return [(None, value) for value in listed]
+    raise fr.FreeridingError(f"The values of {name} must be a list, not {values!r}.")
+
+
+def _label(value: Any) -> Any:
+    if isinstance(value, list):
+        return "+".join(map(str, value)) or "none"
+    return value if isinstance(value, bool | int | float) else str(value)
+
+
+@contextlib.contextmanager
+def _naming(labels: Mapping[str, Any]) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        cell = ", ".join(f"{name}={value}" for name, value in labels.items())
+        raise fr.FreeridingError(f"In the cell {cell}: {fr.explain(error)}") from error
+
+
+def _run(
+    cells: dict[int, Cell], options: dict[str, Any], executor: Executor | None, report: Any
+) -> Any:
+    """Yields each cell's number and result as it finishes."""
+    if executor is None:
+        for i, cell in cells.items():
+            with _naming(cell.labels):
+                result = fr.run(cell.scenario, seed=cell.seed, progress=report, **options)
+            yield i, result
+        return
+    futures = {}
+    try:
+        for i, cell in cells.items():
+            with _naming(cell.labels):
+                work = functools.partial(fr.run, cell.scenario, seed=cell.seed, **options)
+                futures[executor.submit(_call, fr.by_value(work))] = i
+        for future in as_completed(futures):
+            with _naming(cells[futures[future]].labels):
+                result = future.result()
+            yield futures[future], result
+    finally:
+        for future in futures:
+            future.cancel()
+
+
+def _call(parcel: bytes) -> fr.Result:
+    return pickle.loads(parcel)()
+
+
+def _joined(cells: list[Cell], results: list[fr.Result], plan: dict[str, Any]) -> fr.Result:
+    labels = pd.DataFrame([cell.labels for cell in cells]).add_prefix("param_")
+    labels = labels.astype(dict.fromkeys(labels.columns[labels.dtypes == "object"], "str"))
+    # 7 in one cell and "7" in another could not be told apart on disk.
+    mixed = any(len({str(r.arms[c].dtype) for r in results}) > 1 for c in ("agent", "arm"))
+    tables = {}
+    for name in results[0].tables:
+        parts = [result.tables[name] for result in results]
+        if mixed:
+            parts = [
+                p.assign(**{c: p[c].map(str).astype("str") for c in NAME_COLUMNS if c in p})
+                for p in parts
+            ]
+        front = labels.loc[labels.index.repeat([len(part) for part in parts])]
+        tables[name] = pd.concat(
+            [front.reset_index(drop=True), pd.concat(parts, ignore_index=True)], axis=1
+        )
+    manifests = [result.manifest for result in results]
+    return fr.Result.of(
+        tables,
+        {
+            **manifests[0],
+            "seed": plan["seed"],
+            "notes": list(dict.fromkeys(note for each in manifests for note in each["notes"])),
+            "horizon": max(each["horizon"] for each in manifests),
+            "engine": "+".join(sorted({each["engine"] for each in manifests})),
+            "checkpoints": sorted({t for each in manifests for t in each["checkpoints"]}),
+            "sweep": plan,
+        },
+    )
+
+
+class _Store:
+    """A sweep's folder. `unfinished/` holds the plan and the cells until manifest.json stands."""
+
+    def __init__(self, folder: str | os.PathLike[str] | None, plan: dict[str, Any]) -> None:
+        self.folder = None if folder is None else Path(folder)
+        self.plan = plan
+        if self.folder is None:
+            return
+        self.work = self.folder / "unfinished"
+        if (self.folder / "manifest.json").is_file():
+            self._require_same(fr.load(self.folder).manifest.get("sweep"))
+        elif (self.work / "plan.json").is_file():
+            self._require_same(json.loads((self.work / "plan.json").read_text("utf-8")))
+        else:
+            with fr.new_folder(self.folder) as draft:
+                (draft / "unfinished").mkdir()
+                (draft / "unfinished/plan.json").write_text(json.dumps(plan), "utf-8")
+
+    def _require_same(self, saved: dict[str, Any] | None) -> None:
+        if saved is None:
+            raise fr.FreeridingError(f"{self.folder} holds a run, not this sweep. Name another.")
+        ours, theirs = _identity(json.loads(json.dumps(self.plan))), _identity(saved)
+        for what in ours:
+            if ours[what] != theirs[what]:
+                raise fr.FreeridingError(
+                    f"{self.folder} holds another experiment: it differs in {what}. Name another."
+                )
+
+    def finished(self) -> fr.Result | None:
+        if self.folder is None or not (self.folder / "manifest.json").is_file():
+            return None
+        shutil.rmtree(self.work, ignore_errors=True)
+        return fr.load(self.folder)
+
+    def cell(self, i: int) -> fr.Result | None:
+        if self.folder is None:
+            return None
+        try:
+            return fr.load(self.work / str(i))
+        except fr.FreeridingError:  # not there yet, or damaged by a crash of the machine
+            shutil.rmtree(self.work / str(i), ignore_errors=True)
+            return None
+
+    def keep(self, i: int, result: fr.Result) -> fr.Result:
+        if self.folder is not None:
+            result.save(self.work / str(i))
+        return result
+
+    def finish(self, result: fr.Result) -> fr.Result:
+        if self.folder is not None:
+            shutil.rmtree(self.work / "all", ignore_errors=True)
+            files = result.save(self.work / "all").iterdir()
+            for file in sorted(files, key=lambda file: file.name == "manifest.json"):
+                file.replace(self.folder / file.name)
+            shutil.rmtree(self.work)
+        return result
+
+
+def _identity(plan: dict[str, Any]) -> dict[str, Any]:
+    """What must be the same for a folder's cells to belong to this sweep."""
+    made = [cell["scenario"] for cell in plan["cells"]]
+    inputs = [{k: f["sha256"] for k, f in m["files"].items() if k != "(source)"} for m in made]
+    return {
+        **{what: plan[what] for what in ("seed", "reps", "checkpoints", "trace", "hindsight")},
+        "the grid": [plan["instances"], [list(cell["labels"].items()) for cell in plan["cells"]]],
+        "parameters": [m["parameters"] for m in made],
+        "an input file": inputs,
+        "the scenario's code or data": [cell["fingerprint"] for cell in plan["cells"]],
+    }

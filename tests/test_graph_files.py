@@ -1,0 +1,165 @@
+import gzip
+import json
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import refused, shared
+
+import freeriding as fr
+
+REAL = {
+    "facebook_combined.txt": (4039, 88_234, False),
+    "email-Eu-core.txt": (1005, 24_929, True),
+    "filmtrust_trust.txt": (874, 1853, True),
+    "asoiaf-book1-edges.csv": (187, 684, False),
+    "karate.gml": (34, 78, False),
+    "polblogs.gml": (1490, 19_022, True),
+    "quakers-network.graphml": (96, 162, False),
+    "lesmis-gephi-lite.gexf": (77, 254, False),
+    "miserables.json": (77, 254, False),
+    "dolphins.net": (62, 159, False),
+    "soc-dolphins.mtx": (62, 159, False),
+    "sorority_matrix_wmissingdata.csv": (72, 157, True),
+}
+
+
+@pytest.mark.parametrize("name", REAL)
+def test_real_graphs_have_their_counts(name):
+    graph = fr.read_graph(shared(f"graphs/{name}"))
+    assert (len(graph), graph.number_of_edges(), graph.is_directed()) == REAL[name]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="g.csv", **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return fr.read_graph(tmp_path / name, **options)
+
+    return read
+
+
+def links(graph):
+    return {f"{u}>{v}" if graph.is_directed() else "-".join(sorted([u, v])) for u, v in graph.edges}
+
+
+TWO_WAY, ONE_WAY = {"007-7", "7-NA"}, {"007>7", "7>NA"}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("007,7\n7,NA\n", TWO_WAY),
+        ("007 7\r7\t NA\r", TWO_WAY),
+        ("# a, b, c\n007\t7\t0.5\n7\tNA\t2\n7\t7\t1\n007\t7\t1", TWO_WAY),
+        ("007,7\n7,NA\n7,007\n", {*ONE_WAY, "7>007"}),
+        ("Our club\n\nSource;Target;Weight\n007;7;1,5\n7;NA;2\n", TWO_WAY),
+        (',from,to\n0,"007",7\n1,7,NA\n', TWO_WAY),
+        ('"from" "to"\n"1" "007" "7"\n"2" "7" "NA"\n', TWO_WAY),
+        ("who,whom,weight\n007,7,1\n7,NA,1\n", TWO_WAY),
+        ("007 7 {}\n7 NA {'weight': 2, 'a': 1}\n", TWO_WAY),
+        ("Observed,Observer\n7,007\nNA,7\n", ONE_WAY),
+        ("# observer observed\n007 7\n7 NA\n", ONE_WAY),
+        ("Source,Target,Type\n007,7,Directed\n7,NA,Directed\n", ONE_WAY),
+        ("# Directed graph\n# FromNodeId\tToNodeId\n007\t7\n7\tNA\n", ONE_WAY),
+        (",007,7,NA\n007,0,1,NA\n7,0,0,2\nNA,,0,0\n", ONE_WAY),
+        ("name,NA,7,007\n007,0,1,0\n7,1,0,1\nNA,0,1,0\n", TWO_WAY),
+        ("0 1 0\n0 0 1\n0 0 0\n", {"0>1", "1>2"}),
+        ("a,b,c\n0,1,0\n0,0,1\n0,0,0\n", {"a>b", "b>c"}),
+        ("1 2 1\n2 3 1\n3 4 1\n", {"1-2", "2-3", "3-4"}),
+        ("u,v\nv,w\n", {"u-v", "v-w"}),
+        ("#a,#b\n#b,#c\n", {"#a-#b", "#b-#c"}),
+        ("Ann Lee,Bo Ray\nBo Ray,Cy\n", {"Ann Lee-Bo Ray", "Bo Ray-Cy"}),
+    ],
+)
+def test_lists_and_matrices_as_people_save_them(read, text, expected):
+    assert links(read(text)) == expected
+    assert links(read(gzip.compress(text.encode("utf-16")), "g.txt.gz")) == expected
+
+
+def test_direction_can_be_overridden_and_is_reported(read):
+    assert "two-way since no pair" in read("a,b\nb,c").graph["reading"]
+    assert links(read("a,b\nb,c", directed=True)) == {"a>b", "b>c"}
+    assert links(read("observer,observed\na,b\nb,a", directed=False)) == {"a-b"}
+
+
+def test_columns_become_terms_and_a_lone_name_an_agent(read):
+    graph = read("observer;observed;Sees;delay\na;b;actions+rewards;1,5\nb;a;none;\nc;;;\n")
+    assert graph["a"]["b"] == {"sees": {"actions", "rewards"}, "delay": 1.5}
+    assert graph["b"]["a"] == {"sees": set()}
+    assert graph.degree["c"] == 0
+
+
+WRITERS = {
+    "g.graphml": nx.write_graphml,
+    "g.gml": nx.write_gml,
+    "g.gexf": nx.write_gexf,
+    "g.json": lambda graph, file: file.write_text(
+        json.dumps(nx.node_link_data(graph, edges="links"))
+    ),
+    "g.xlsx": lambda g, f: nx.to_pandas_edgelist(g, "observer", "observed").to_excel(
+        f, index=False
+    ),
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_what_other_tools_write(name, tmp_path):
+    written = nx.DiGraph([("é", "7", {"sees": "actions", "delay": 2}), ("7", "007")])
+    WRITERS[name](written, tmp_path / name)
+    graph = fr.read_graph(tmp_path / name)
+    assert links(graph) == {"é>7", "7>007"}
+    assert graph["é"]["7"] == {"sees": {"actions"}, "delay": 2}
+
+
+def test_random_graphs_survive_pandas_and_numpy(tmp_path):
+    for seed in range(20):
+        graph = nx.gnm_random_graph(4 + seed, 5 + seed, seed=seed, directed=True)
+        expected, file = links(nx.relabel_nodes(graph, str)), tmp_path / "g.txt"
+        for write in (
+            lambda g, f: np.savetxt(f, nx.to_numpy_array(g)),
+            lambda g, f: nx.to_pandas_adjacency(g).to_csv(f),
+            lambda g, f: nx.to_pandas_adjacency(g, dtype=int).to_csv(f, index=False),
+            lambda g, f: pd.DataFrame(g.edges).to_csv(f),
+            nx.write_edgelist,
+        ):
+            write(graph, file)
+            assert links(fr.read_graph(file, directed=True)) == expected
+
+
+def test_pajeks_lists_and_mixed_sections(read):
+    text = '*Vertices 4\n1 "O\'Neil Jo"\n2 b 0.1 0.2\n*Arcslist\n1 2 3\n*Edges\n3 4 1\n'
+    assert links(read(text, "g.net")) == {"O'Neil Jo>b", "O'Neil Jo>3", "3>4", "4>3"}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("g.csv", "", "is empty"),
+        ("g.csv", "source,target\n", "no links"),
+        ("g.csv", "a,b\nb,c\nc", "line 3: 1 cells"),
+        ("g.txt", "1 2 3\n2 4\n3 4\n", "line 2: 2 cells"),
+        ("g.csv", "person,friend\nann,bob\nbob,cy\n", "line 1: .*a header or a link"),
+        ("g.txt", "Ann Lee Bo Ray\nBo Ray Ann Lee\n", "line 1: spaces"),
+        ("g.csv", ",a,b,c\na,0,1,0\nb,1,0,0\n", "line 3: .*2 rows do not match its 3"),
+        ("g.csv", "u,v,sees\na,b,actons\n", "line 2: .*Did you mean 'actions'"),
+        ("g.csv", "u,v,delay\na,b,soon\n", "line 2, column delay"),
+        ("g.csv", "u,v,delay\na,b,1\na,b,2\n", "line 3: .*different terms"),
+        ("g.graphml", "<graphml>\n<graph", "line 2"),
+        ("g.gml", "graph [\nnode [ id 1", "GML"),
+        ("g.json", '{"nodes": [\n', "line 2"),
+        ("g.net", "*Vertices 2\n*Arcs\n1 3\n", "line 3"),
+        ("g.mtx", "%%MatrixMarket matrix coordinate pattern general\n3 3 2\n1 2\n", "Truncated"),
+        ("g.csv.gz", gzip.compress(b"a,b\n" * 99)[:-9], "Cannot read"),
+    ],
+)
+def test_a_bad_file_is_refused_with_its_cause(read, name, text, cause):
+    with refused(cause):
+        read(text, name)
+
+
+def test_the_size_limit_holds_after_unpacking(read, monkeypatch):
+    monkeypatch.setattr("freeriding.files.graphs.MAX_BYTES", 1000)
+    with refused("limit"):
+        read(gzip.compress(b"a,b\n" * 999), "g.csv.gz")

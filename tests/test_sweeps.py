@@ -1,0 +1,189 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import networkx as nx
+import pandas as pd
+import pytest
+from helpers import assert_same, refused
+from scipy import stats
+
+import freeriding as fr
+from freeriding import analysis, scenarios
+from freeriding.scenarios.network import SHAPES
+
+GRID = {"graph": ["star", "ring"], "sees": ["actions", "actions+rewards"]}
+FIXED = {"agents": 5, "horizon": 30}
+
+
+def sweep(**options):
+    return analysis.sweep(scenarios.network, GRID, **{"fixed": FIXED, "reps": 4} | options)
+
+
+@pytest.fixture(scope="module")
+def serial():
+    return sweep()
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_every_shape_has_its_size(shape):
+    town = scenarios.network(graph=shape, agents=11)
+    assert len(town.agents) == (34 if shape == "karate" else 11)
+
+
+def riders(**options):
+    agents = scenarios.network(**options).agents
+    return {name: repr(agent.policy) for name, agent in agents.items() if agent.role == "rider"}
+
+
+def test_riders_sit_where_told_and_suit_their_edges():
+    assert riders(riders=2, where="hubs") == dict.fromkeys([0, 33], "Greedy(listen=True)")
+    assert riders(riders=1, where="leaves", sees="actions") == {11: "CountGreedy()"}
+    assert riders(where="5+7", sees="rewards") == dict.fromkeys([5, 7], "Greedy()")
+    assert len(riders(riders=0.5)) == 17
+    with refused("Did you mean 'star'"):
+        scenarios.network(graph="starr")
+    with refused("Did you mean 'hubs'"):
+        scenarios.network(where="hub")
+
+
+def test_centrality_on_a_star():
+    result = fr.run(scenarios.network(graph="star", **FIXED), reps=3)
+    table = analysis.with_centrality(result).set_index("agent")
+    assert table.degree.tolist() == [4, 1, 1, 1, 1]
+    assert table.betweenness.tolist() == [1, 0, 0, 0, 0]
+    expected = result.regret.query("t == 30").groupby("agent").regret.mean()
+    assert table.regret.tolist() == pytest.approx(expected.tolist())
+
+
+def test_a_cell_is_the_plain_run(serial):
+    plain = fr.run(scenarios.network(graph="ring", sees="actions", **FIXED), reps=4).regret
+    cell = serial.regret.query("param_graph == 'ring' and param_sees == 'actions'")
+    pd.testing.assert_frame_equal(cell[plain.columns].reset_index(drop=True), plain)
+    assert len(analysis.summary(serial)) == len(analysis.with_centrality(serial)) * 2 / 5 == 8
+
+
+def test_compare_is_a_paired_t_interval(serial):
+    rows = serial.regret.query("t == 30 and role == 'rider' and param_graph == 'ring'")
+    table = rows.pivot_table("regret", "rep", "param_sees")
+    expected = stats.ttest_rel(table["actions+rewards"], table["actions"]).confidence_interval()
+    found = analysis.compare(serial, "sees").set_index(["param_graph", "role"])
+    assert found.loc["ring", "rider"][["low", "high"]].tolist() == pytest.approx(expected)
+    assert found.loc["ring", "explorer"].high == 0  # they see nothing, and share their luck
+
+
+def test_instances_have_their_own_luck_and_are_the_unit():
+    result = analysis.sweep(
+        scenarios.network, {"graph": ["ring"]}, fixed=FIXED | {"riders": 0}, instances=5, reps=3
+    )
+    towns = result.regret.query("t == 30").groupby("param_instance").regret.mean()
+    assert towns.nunique() == 5
+    row = analysis.summary(result).iloc[0]
+    assert [row["mean"], row.se, row.reps] == pytest.approx([towns.mean(), towns.sem(), 5])
+
+
+def test_a_full_disk_stops_it_and_the_same_call_goes_on(serial, tmp_path, monkeypatch):
+    write, run, runs = pd.DataFrame.to_parquet, fr.run, []
+    monkeypatch.setattr(fr, "run", lambda *a, **k: runs.append(1) or run(*a, **k))
+
+    def fill_up(table, *args, **options):
+        if len(runs) == 3:
+            raise OSError(28, "No space left on device")
+        write(table, *args, **options)
+
+    monkeypatch.setattr(pd.DataFrame, "to_parquet", fill_up)
+    with refused("No space left"):
+        sweep(out=tmp_path)
+    with refused("unfinished"):
+        fr.load(tmp_path)
+    with refused("differs in seed"):
+        sweep(out=tmp_path, seed=1)
+    assert_same(sweep(out=tmp_path), serial)
+    assert_same(sweep(out=tmp_path), serial)
+    assert len(runs) == 5
+    assert all(analysis.rerun(tmp_path).values())
+
+
+def test_another_input_file_or_edited_code_is_another_experiment(tmp_path):
+    (file := tmp_path / "g.csv").write_text("a,b\nb,c\n")
+    options = {"fixed": {"graph": file, "horizon": 5}, "reps": 1, "out": tmp_path / "a"}
+    analysis.sweep(scenarios.network, {"delay": [0, 1]}, **options)
+    file.write_text("a,b\na,c\n")
+    with refused("differs in an input file"):
+        analysis.sweep(scenarios.network, {"delay": [0, 1]}, **options)
+    with refused("has changed"):
+        analysis.rerun(tmp_path / "a")
+
+    class Mine(fr.Policy):
+        def choose(self, turn, rng):
+            return arm
+
+    def town(horizon):
+        return fr.Scenario(fr.Bernoulli([0, 1]), {"ann": Mine()}, horizon=horizon)
+
+    arm = 0
+    analysis.sweep(town, {"horizon": [2, 3]}, out=tmp_path / "b")
+    arm = 1
+    with refused("code or data"):
+        analysis.sweep(town, {"horizon": [2, 3]}, out=tmp_path / "b")
+
+
+def test_an_error_names_its_cell():
+    grid = {"explorer": ["Fixed(0)", "Fixed(99)"]}
+    with ThreadPoolExecutor(2) as pool, refused(r"In the cell explorer=Fixed\(arm=99\)"):
+        analysis.sweep(scenarios.network, grid, fixed=FIXED, reps=1, executor=pool)
+
+
+def test_graphs_as_objects_with_names_of_different_types(tmp_path):
+    graphs = {"numbers": nx.path_graph(3), "text": nx.path_graph("012")}
+    result = analysis.sweep(
+        scenarios.network, {"graph": graphs}, fixed={"horizon": 5}, out=tmp_path
+    )
+    assert_same(fr.load(tmp_path), result)
+    with refused("Python object"):
+        analysis.rerun(tmp_path)
+
+
+ARGS = "sweep figure1 --vary horizon=501,502,503,504,505,506 --reps 6"
+
+
+def test_a_killed_sweep_a_serial_one_and_one_on_dask_agree(command, tmp_path):
+    from distributed import LocalCluster
+
+    def start(*more):
+        words = [sys.executable, "-m", "freeriding.cli", *ARGS.split(), "--engine", "events", *more]
+        return subprocess.Popen(words, stdout=subprocess.DEVNULL)
+
+    def wait_for_a_cell(folder, process):
+        while not list(tmp_path.glob(f"{folder}/unfinished/*/manifest.json")):
+            assert process.poll() is None
+            time.sleep(0.01)
+
+    assert command(*ARGS.split(), "--out", "serial")[0] == 0
+    wait_for_a_cell("killed", process := start("--out", "killed"))
+    process.kill()
+    process.wait()
+    assert not (tmp_path / "killed/manifest.json").exists()
+    assert command(*ARGS.split(), "--out", "killed")[0] == 0
+    assert_same(fr.load("killed"), fr.load("serial"))
+
+    options = {"threads_per_worker": 1, "dashboard_address": None, "silence_logs": 50}
+    with LocalCluster(n_workers=2, host="127.0.0.1", **options) as cluster:
+        process = start("--out", "dask", "--scheduler", cluster.scheduler_address)
+        wait_for_a_cell("dask", process)
+        assert not (tmp_path / "dask/manifest.json").exists()
+        os.kill(cluster.workers[0].pid, signal.SIGKILL)
+        assert process.wait(120) == 0
+    assert_same(fr.load("dask"), fr.load("serial"))
+
+
+def test_rerun_notices_a_table_that_differs(command):
+    command("run", "figure1", "--set", "horizon=20", "--out", "a")
+    assert command("rerun", "a") == (0, "The tables match: regret, agents, arms, edges.\n")
+    table = pd.read_parquet("a/regret.parquet")
+    table.loc[3, "regret"] += 1e-12
+    table.to_parquet("a/regret.parquet")
+    assert command("rerun", "a") == (1, "These tables differ from the saved ones: regret.\n")
