@@ -127,20 +127,30 @@ def _brief(value: Any) -> str:
 
 def argmax(values: Any, rng: Rng) -> int:
     """The position of the largest value. Ties break at random."""
-    best, ties, top = 0, 0, values[0]
+    best = sole_best(values)
+    return best if best >= 0 else _one_of_the_best(values, rng)
+
+
+def sole_best(values: Any) -> int:
+    """The position of a value above all others, or −1. It may give −1 even if there is one."""
+    items = values.tolist() if isinstance(values, np.ndarray) else list(values)
+    top = max(items)
+    return items.index(top) if items.count(top) == 1 and not math.isnan(sum(items)) else -1
+
+
+def _one_of_the_best(values: Any, rng: Rng) -> int:
+    best, ties, top = 0, 0.0, values[0]  # a float, which needs no check for overflow
     for i in range(len(values)):
-        value = values[i]
-        if value < top:
+        if values[i] < top:
             continue
-        if value > top:
-            best, ties, top = i, 1, value
-        elif value == top:
+        if values[i] > top:
+            best, ties, top = i, 1.0, values[i]
+        elif values[i] == top:
             ties += 1
         else:
             raise ValueError("argmax got NaN, which is what a hidden reward reads as")
-    if ties > 1:
-        for _ in range(rng.integers(ties)):
+    for _ in range(rng.integers(int(ties)) if ties > 1 else 0):
+        best += 1
+        while values[best] != top:
             best += 1
-            while values[best] != top:
-                best += 1
     return best

@@ -1,4 +1,5 @@
-"""Compiles plain Python objects with numba, or refuses where the answer could change.
+"""Compiles plain Python lanes     the search for an argmax, in vector registers
+objects with numba, or refuses where the answer could change.
 
 layout    an object's attributes as a block of memory
 port      its functions as numba functions, named by a digest of all that they depend on

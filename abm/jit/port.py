@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
-from freeriding import rng
+from freeriding import policy, rng
 from freeriding.errors import CannotCompile
 from freeriding.jit import rules, vet
 
@@ -115,7 +115,7 @@ def _member(scope: Any, name: str, uses: Uses, path: str, callers: tuple[Any, ..
 def _is_native(value: Any) -> bool:
     if isinstance(value, type) and issubclass(value, Exception):
         return value.__module__ == "builtins"
-    others = rng.each, np.bool_, np.int64, np.float64
+    others = rng.each, policy.sole_best, np.bool_, np.int64, np.float64
     return rules.knows(value) or any(value is other for other in others)
 
 

@@ -10,7 +10,7 @@ from numba import types
 from numba.core import analysis, compiler, ir, ir_utils, typed_passes, untyped_passes
 from numba.core.compiler_machinery import FunctionPass, register_pass
 
-from freeriding import rng
+from freeriding import policy, rng
 from freeriding.errors import CannotCompile
 from freeriding.jit import rules
 from freeriding.jit.objects import Field, ListView, Object
@@ -214,7 +214,7 @@ class _Statement:
                 self.apply(f".{method.attr}", [method.value, *self.arguments(e)])
         elif not isinstance(function, types.ExceptionClass):
             key = getattr(function, "typing_key", function)
-            if key is not rng.each:
+            if key not in (rng.each, policy.sole_best):
                 self.apply(key, self.arguments(e))
 
     def arguments(self, e: Any) -> list[Any]:
