@@ -14,7 +14,7 @@ from freeriding.errors import CannotCompile, FallbackWarning, FreeridingError, e
 from freeriding.files.graphs import read_graph
 from freeriding.files.table import Table
 from freeriding.folders import check_free, new_folder
-from freeriding.named import named, sha256
+from freeriding.named import named, parse_policy, sha256
 from freeriding.network import shows
 from freeriding.parallel import by_value
 from freeriding.policies.contextual import LinearGreedy, LinUCB, RidgeGreedy, UCBMeanGreedy
@@ -94,6 +94,7 @@ __all__ = [
     "load",
     "named",
     "new_folder",
+    "parse_policy",
     "read_graph",
     "run",
     "sha256",

@@ -1,15 +1,17 @@
 """A digest of what something is, which is the same in every process."""
 
+import functools
 import hashlib
 import inspect
 import re
 import sys
 from collections.abc import Iterator, Mapping
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 
 from freeriding.parallel import is_users
 
@@ -47,10 +49,19 @@ def _parts(value: Any) -> Iterator[Any]:
     elif isinstance(value, type | FunctionType) and not _is_own(value):
         yield f"{value.__module__}.{value.__qualname__}"
     elif isinstance(value, FunctionType):
-        yield from (value.__code__, value.__defaults__, _used(value))
+        yield from (value.__code__, value.__defaults__, value.__kwdefaults__, _used(value))
     elif isinstance(value, type):
-        hidden = re.compile(r"__(?!init__)\w+__")
-        yield from (value.__bases__, {k: v for k, v in vars(value).items() if not hidden.match(k)})
+        members = vars(value).items()
+        yield value.__bases__
+        yield {k: v for k, v in members if isinstance(v, FunctionType) or not k.startswith("__")}
+    elif isinstance(value, functools.partial):
+        yield from (value.func, value.args, value.keywords)
+    elif hasattr(value, "__wrapped__") and not isinstance(value, staticmethod | classmethod):
+        yield value.__wrapped__
+    elif isinstance(value, MethodType):
+        yield from (value.__func__, value.__self__)
+    elif isinstance(value, pd.Series | pd.DataFrame | pd.Index):
+        yield pd.DataFrame(value).to_csv()
     elif isinstance(value, property | staticmethod | classmethod):
         yield getattr(value, "fget", None) or getattr(value, "__func__", None)
     elif isinstance(value, ModuleType):

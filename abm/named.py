@@ -11,6 +11,7 @@ from typing import Any
 
 from freeriding import parameters
 from freeriding.errors import FreeridingError, unknown
+from freeriding.policy import Policy
 from freeriding.scenario import Scenario
 
 
@@ -47,6 +48,11 @@ def named(function: Callable[..., Scenario]) -> Callable[..., Scenario]:
     shown = {name: parameters.describe(kind) for name, kind in kinds.items()}
     make.parameters = shown  # type: ignore[attr-defined]
     return make
+
+
+def parse_policy(text: str) -> Policy:
+    """A built-in policy from text such as `UCB(alpha=2)`."""
+    return parameters.convert("This", text, Policy, vars(sys.modules[__package__]))
 
 
 def _origin(function: Callable[..., Any], arguments: dict[str, Any]) -> dict[str, Any]:

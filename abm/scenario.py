@@ -68,6 +68,7 @@ class Scenario:
 
     `agents` maps each node of `graph` to an `Agent` or a bare policy. An edge u → v means that
     u observes v. `notes` state what the scenario assumes, and travel with its results.
+    `alike` declares its explorers and riders interchangeable, so that a game need only count them.
     """
 
     arms: Arms
@@ -76,6 +77,7 @@ class Scenario:
     _: KW_ONLY
     horizon: int = 1000
     notes: Sequence[str] = ()
+    alike: bool = False
     origin: Mapping[str, Any] | None = field(default=None, init=False)
     """The function, parameters and files that made it. A variant has none."""
     _network: network.Network = field(init=False)
@@ -99,6 +101,21 @@ class Scenario:
         """The scenario as the engines take it. Users' code is asked afresh each time."""
         return Town(self.arms, self.agents, self._network, self.horizon)
 
+    def unfolded(self) -> Self:
+        """The same town with no boards: an edge to each neighbour, and a muted one to any other
+        agent that a policy names. Muting its edges can never get it refused."""
+        town = self.town()
+        graph = nx.empty_graph(town.names, nx.DiGraph)
+        for i, name in enumerate(town.names):
+            named = town.agents[i].policy.named_neighbours()
+            graph.add_edges_from(((name, other) for other in named), sees=())
+            for _, observed, sees, *times in town.unfolded(i).tolist():
+                if times[1] > times[2]:  # two hops' spans have nothing in common
+                    times[1:] = 0, 0
+                terms = zip(network.TERMS, (network.words(sees), *times), strict=True)
+                graph.add_edge(name, town.names[observed], **dict(terms))
+        return self.replace(graph=graph)
+
     def fingerprint(self) -> str:
         """A digest of all that a run depends on, the code of the user's own classes included."""
         return fingerprint([self.arms, self.agents, self._network, self.horizon])
@@ -109,7 +126,7 @@ class Scenario:
         return twin
 
     def __reduce__(self) -> tuple[Any, ...]:
-        make = functools.partial(Scenario, horizon=self.horizon, notes=self.notes)
+        make = functools.partial(Scenario, horizon=self.horizon, notes=self.notes, alike=self.alike)
         return make, (self.arms, dict(self.agents), self.graph), {"origin": self.origin}
 
     def __repr__(self) -> str:

@@ -38,7 +38,9 @@ def with_centrality(
         table = agents[["agent", "role", "observes", "observed_by"]].set_index("agent")
         table[["regret", "low", "high", "se"]] = paid[["mean", "low", "high", "se"]].to_numpy()
         affordable = len(graph) * graph.number_of_edges() <= AFFORDABLE
-        for name in measures or list(MEASURES)[: 4 if affordable else 2]:
+        for name in ([measures] if isinstance(measures, str) else measures) or list(MEASURES)[
+            : 4 if affordable else 2
+        ]:
             scores = MEASURES[fr.checks.one_of("measure", name, MEASURES)](graph)
             table[name] = [scores[agent] for agent in table.index]
         tables.append((labels, table))

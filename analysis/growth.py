@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import freeriding as fr
-from freeriding.analysis.summary import by_round, each_cell, grouping, interval
+from freeriding.analysis.summary import by_round, each_cell, grouping, interval, samples
 
 FLAT = 0.02  # the share of all regret that a flat curve may add in its last decade
 FEWEST_REPS = 10  # for "flat": with fewer, having seen no late mistake says little
@@ -29,8 +29,8 @@ def _growth(rows: pd.DataFrame, groups: list[str], level: float) -> pd.DataFrame
     regret = by_round(rows, t).groupby(level=[*groups, "rep"], sort=False).mean()
     first, middle, late, last = (regret[each] for each in t)
 
-    def bounds(samples: pd.Series) -> pd.DataFrame:
-        return interval(samples, groups, level)
+    def bounds(values: pd.Series) -> pd.DataFrame:
+        return interval(values, groups, level)
 
     added, before = last - middle, middle - first
     as_log = before * math.log(t[3] / t[1]) / math.log(t[1] / t[0])
@@ -44,6 +44,8 @@ def _growth(rows: pd.DataFrame, groups: list[str], level: float) -> pd.DataFrame
 
     flat = (rise.high <= FLAT * bounds(last)["mean"]) & (rise.reps >= FEWEST_REPS)
     flat &= ~(goes_on & (bounds(added - as_log / 2).low > 0))
+    pulls = samples(rows, [*groups, "t"], t[2:], "pulls").groupby(level=[*groups, "t"], sort=False)
+    flat &= pulls.mean().groupby(level=groups, sort=False).std() > 0  # it has not simply left
     verdict = np.select(
         [flat, goes_on & near(as_log), goes_on & near(as_line)],
         ["flat", "logarithmic", "linear"],

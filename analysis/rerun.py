@@ -9,7 +9,9 @@ import pandas as pd
 
 import freeriding as fr
 from freeriding import scenarios
-from freeriding.analysis.sweep import luck
+from freeriding.analysis.summary import cell
+
+OPTIONS = "reps", "seed", "checkpoints", "trace", "hindsight"
 
 
 def rerun(
@@ -21,27 +23,19 @@ def rerun(
 ) -> dict[str, bool]:
     """Whether each table comes out the same, to the last bit. Nothing is written."""
     saved = fr.load(folder)
-    manifest, plan = saved.manifest, saved.manifest.get("sweep")
-    options = {
-        name: (plan or manifest)[name] for name in ("reps", "checkpoints", "trace", "hindsight")
-    }
-    cells = plan["cells"] if plan else [{"labels": {}, "scenario": manifest["scenario"]}]
+    plan = saved.manifest.get("sweep")
+    runs = [cell(saved, **each["labels"]) for each in plan["cells"]] if plan else [saved]
     matches = dict.fromkeys(saved.tables, True)
-    for done, cell in enumerate(cells):
-        seed = manifest["seed"]
-        if plan and plan["instances"]:
-            seed = luck(seed, cell["labels"]["instance"])
+    for done, run in enumerate(runs):
 
         def report(part: float, done: int = done) -> None:
             if progress:
-                progress((done + part) / len(cells))
+                progress((done + part) / len(runs))
 
-        town = remake(cell["scenario"])
-        again = fr.run(town, seed=seed, engine=engine, jobs=jobs, progress=report, **options)
-        for name, table in saved.tables.items():
-            for parameter, label in cell["labels"].items():
-                column = table[f"param_{parameter}"]
-                table = table[column == (str(label) if column.dtype.kind == "O" else label)]
+        town = remake(run.manifest["scenario"])
+        options = {name: run.manifest[name] for name in OPTIONS}
+        again = fr.run(town, engine=engine, jobs=jobs, progress=report, **options)
+        for name, table in run.tables.items():
             matches[name] &= _same(table, again.tables[name])
     return matches
 
@@ -77,8 +71,8 @@ def _same(saved: pd.DataFrame, again: pd.DataFrame) -> bool:
     """On the saved columns. A sweep may have stored names as text, or rounds as floats."""
     if len(saved) != len(again):
         return False
-    for column in saved.columns.difference(saved.filter(regex="^param_").columns):
-        old, new = saved[column].reset_index(drop=True), again[column]
+    for column in saved:
+        old, new = saved[column], again[column]
         new = new.map(str).astype(old.dtype) if old.dtype.kind == "O" != new.dtype.kind else new
         if not (old.equals(new.astype(old.dtype)) or old.map(str).equals(new.map(str))):
             return False

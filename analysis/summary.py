@@ -12,6 +12,7 @@ import pandas as pd
 from scipy.special import betaincinv, stdtrit
 
 import freeriding as fr
+from freeriding.analysis.sweep import luck
 
 VALUES = "regret", "realized_regret", "hindsight_regret", "reward", "pulls"
 By = Literal["role", "agent"]
@@ -66,6 +67,8 @@ def compare(
     if isinstance(against, fr.Result):
         if varied(result) or varied(against):
             raise fr.FreeridingError("Compare the cells of a sweep by naming a varied parameter.")
+        if t is None and result.manifest["horizon"] != against.manifest["horizon"]:
+            raise fr.FreeridingError("The horizons differ. Give t, a round that both recorded.")
         return difference(*(next(cells(each))[1] for each in (result, against))).reset_index()
 
     names = [column.removeprefix("param_") for column in varied(result)]
@@ -110,6 +113,31 @@ def consensus(result: fr.Result, *, level: float = 0.95) -> pd.DataFrame:
         return pd.DataFrame([row | {"reps": len(agreed)}], pd.Index([last[1]], name="t"))
 
     return each_cell(result, share)
+
+
+def cell(result: fr.Result, **labels: Any) -> fr.Result:
+    """One town of a sweep, as a result of its own. A parameter left out takes its first value."""
+    plan = result.manifest["sweep"] if varied(result) or over_instances(result) else None
+    if plan is None:
+        raise fr.FreeridingError("cell takes a sweep.")
+    for name in labels:
+        fr.checks.one_of("varied parameter", name, plan["cells"][0]["labels"])
+    fitting = [c for c in plan["cells"] if labels.items() <= c["labels"].items()]
+    if not fitting:
+        raise fr.FreeridingError(f"The sweep has no cell with {labels}.")
+    tables = {}
+    for name, table in result.tables.items():
+        for parameter, label in fitting[0]["labels"].items():
+            column = table[f"param_{parameter}"]
+            table = table[column == (str(label) if column.dtype.kind == "O" else label)]
+            table = table.drop(columns=column.name)
+        tables[name] = table.reset_index(drop=True)
+    manifest = {key: value for key, value in result.manifest.items() if key != "sweep"}
+    rounds = np.unique(tables["regret"].t).tolist()
+    manifest |= {"scenario": fitting[0]["scenario"], "checkpoints": rounds, "horizon": rounds[-1]}
+    if plan["instances"]:
+        manifest["seed"] = luck(manifest["seed"], fitting[0]["labels"]["instance"])
+    return fr.Result.of(tables, manifest)
 
 
 def varied(result: fr.Result) -> list[str]:
@@ -204,3 +232,15 @@ def proportion(hits: int, trials: int, level: float) -> tuple[float, float]:
     low = betaincinv(hits, trials - hits + 1, tail) if hits else 0.0
     high = betaincinv(hits + 1, trials - hits, 1 - tail) if hits < trials else 1.0
     return low, high
+
+
+def in_words(table: pd.DataFrame, name: str = "mean") -> list[tuple[str, str]]:
+    """Each row's estimate and interval, to the digits that the interval supports."""
+    prefix = "" if name == "mean" else f"{name}_"
+    found = []
+    for mean, low, high in table[[name, f"{prefix}low", f"{prefix}high"]].to_numpy(float):
+        size = high - mean if high - mean > 1e-9 * abs(mean) else abs(mean) / 100
+        digits = max(0, 1 - int(np.floor(np.log10(size)))) if size > 0 else 0
+        bounds = "none" if np.isnan(low) else f"{low:z,.{digits}f} to {high:z,.{digits}f}"
+        found.append((f"{mean:z,.{digits}f}", bounds))
+    return found

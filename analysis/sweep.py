@@ -53,7 +53,7 @@ def sweep(
     seed = fr.checks.whole("seed", seed)
     settings = {
         "reps": fr.checks.whole("reps", reps, least=1),
-        "checkpoints": None if checkpoints is None else sorted(map(int, checkpoints)),
+        "checkpoints": None if checkpoints is None else _rounds(checkpoints),
         "trace": trace,
         "hindsight": hindsight,
     }
@@ -123,6 +123,10 @@ def _cells(
         if len({cell.labels[name] for cell in cells}) < len(axis):
             raise fr.FreeridingError(f"Two values of {name} read the same. Give each once.")
     return cells
+
+
+def _rounds(checkpoints: Any) -> list[int]:
+    return sorted(fr.checks.whole("A checkpoint", t) for t in pd.Series(checkpoints).tolist())
 
 
 def luck(seed: int, instance: int) -> int:
@@ -225,9 +229,11 @@ class _Store:
         self.work = self.folder / "unfinished"
         if (self.folder / "manifest.json").is_file():
             self._require_same(fr.load(self.folder).manifest.get("sweep"))
-        elif (self.work / "plan.json").is_file():
+        elif any(self.work.glob("[0-9]*")):
             self._require_same(json.loads((self.work / "plan.json").read_text("utf-8")))
         else:
+            if (self.work / "plan.json").is_file():  # of a sweep that finished no cell
+                shutil.rmtree(self.work)
             with fr.new_folder(self.folder) as draft:
                 (draft / "unfinished").mkdir()
                 (draft / "unfinished/plan.json").write_text(json.dumps(plan), "utf-8")

@@ -16,7 +16,8 @@ NORMAL = fr.Gaussian, fr.LinearGaussian
 
 def theorem6_gamma(scenario: fr.Scenario, agent: Hashable = None) -> float:
     """w²/Δ², which Algorithm 1's γ must exceed. The paper's 2/Δ² is too little when w = 2."""
-    context = scenario.agents[_one(scenario, agent, "rider", _rides)].context
+    name = _one(scenario, agent, "rider", _rides)
+    context = scenario.agents[name].context
     return (_width(scenario.arms, context) / _gap(scenario.arms, context)) ** 2
 
 
@@ -28,8 +29,12 @@ def theorem9_gamma(scenario: fr.Scenario, agent: Hashable = None) -> float:
     name = _one(scenario, agent, "rider", _rides)
     rider = scenario.agents[name]
     mix = getattr(rider.policy, "coefficients", None)
-    out = {} if scenario.graph is None else scenario.graph[name]
-    sources = list(mix or (p for p in out if p != name and out[p].get("sees", True)))
+    if scenario.graph is None:
+        raise fr.FreeridingError("Theorem 9 needs neighbours, and the scenario has no graph.")
+    # Only the edges that UCBMeanGreedy could use
+    probe = rider.replace(policy=fr.LinearGreedy(coefficients=mix))
+    graph: Any = scenario.replace(agents={**scenario.agents, name: probe}).unfolded().graph
+    sources = list(mix or graph[name])
     contexts = [scenario.agents[p].context for p in sources]
     if not sources or any(context is None for context in (rider.context, *contexts)):
         raise fr.FreeridingError(f"Theorem 9 needs contexts, for {name} and for a neighbour.")
@@ -67,7 +72,8 @@ def lai_robbins_bound(scenario: fr.Scenario, agent: Hashable = None, *, t: Any =
     For discrete arms, KL is the least divergence to any law within the range that has the best
     mean (Burnetas and Katehakis, 1996). Over a short horizon a policy can stay below the bound.
     """
-    context = scenario.agents[_one(scenario, agent, "agent", lambda a: True)].context
+    name = _one(scenario, agent, "agent", lambda a: True)
+    context = scenario.agents[name].context
     means = np.asarray(scenario.arms.means(context), float)
     best = means.max()
     return _log(scenario, t) * sum(
@@ -107,6 +113,8 @@ def _rides(agent: fr.Agent) -> bool:
 
 def _one(scenario: fr.Scenario, name: Hashable, kind: str, fits: Callable[..., bool]) -> Any:
     """The agent asked for, or else the only kind of agent that could be meant."""
+    if not isinstance(scenario, fr.Scenario):
+        raise fr.FreeridingError(f"This takes a Scenario, not a {type(scenario).__name__}.")
     if name is not None:
         if name not in scenario.agents:
             fr.checks.one_of("agent", repr(name), map(repr, scenario.agents))
@@ -137,4 +145,6 @@ def _width(arms: fr.Arms, context: Any) -> float:
 
 
 def _log(scenario: fr.Scenario, t: Any) -> Any:
+    if t is not None and (fr.checks.array("t", np.ravel(t)) < 1).any():
+        raise fr.FreeridingError("t must be at least 1.")
     return np.log(scenario.horizon if t is None else t)

@@ -3,8 +3,8 @@
 import sys
 
 import freeriding as fr
-from freeriding.cli import output
-from freeriding.cli.commands import app
+from freeriding.cli import commands, output, questions  # noqa: F401 (each adds its commands)
+from freeriding.cli.options import app
 
 
 def main() -> None:

@@ -1,11 +1,9 @@
-"""The commands."""
+"""The commands that run scenarios."""
 
-import contextlib
 import inspect
-import itertools
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,30 +12,23 @@ import typer
 import freeriding as fr
 from freeriding import analysis, scenarios
 from freeriding.cli import output
-
-app = typer.Typer(
-    help="When learners can watch each other, who pays for exploration and who rides free?",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
+from freeriding.cli.options import (
+    Engine,
+    Folder,
+    Instances,
+    Jobs,
+    Name,
+    Out,
+    Reps,
+    Seed,
+    Settings,
+    app,
+    cluster,
+    new,
+    pairs,
+    towns,
+    users_code,
 )
-
-Name = Annotated[
-    str,
-    typer.Argument(
-        metavar="SCENARIO", help="A name from `list`, or a Python file with a function scenario()."
-    ),
-]
-Settings = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="NAME=VALUE", help="Set a parameter; see `describe`."),
-]
-Reps = Annotated[int, typer.Option(help="The number of replications.")]
-Seed = Annotated[int, typer.Option(help="The seed of all the replications' luck.")]
-Engine = Annotated[str, typer.Option(help="auto, events or compiled. The tables are the same.")]
-Jobs = Annotated[int | None, typer.Option(help="The number of cores.", show_default="all")]
-Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A saved run or sweep.")]
-Out = Annotated[Path | None, typer.Option(help="A new folder.", show_default="under runs/")]
 
 
 @app.command("list")
@@ -50,7 +41,7 @@ def list_scenarios() -> None:
 @app.command()
 def describe(name: Name) -> None:
     """Explain a scenario and its parameters."""
-    with _users_code():
+    with users_code():
         function = scenarios.find(name)
     output.say(_help(function) + "\n")
     rows = [
@@ -71,10 +62,7 @@ def run(
     out: Out = None,
 ) -> None:
     """Run a scenario, print regret by role, and save the tables and a plot."""
-    with _users_code():
-        scenario = scenarios.find(name)(**_pairs("--set", settings))
-    folder = out or _unused(Path(name).stem)
-    fr.check_free(folder)
+    (scenario,), folder = towns(name, settings), new(out, Path(name).stem)
     for note in scenario.notes:
         output.say(note)
     with output.progress("Running") as report:
@@ -102,9 +90,7 @@ def sweep(
         list[str] | None, typer.Option(metavar="NAME=A,B", help="A parameter and its values.")
     ] = None,
     settings: Settings = None,
-    instances: Annotated[
-        int | None, typer.Option(help="Repeat over this many random towns.")
-    ] = None,
+    instances: Instances = None,
     reps: Reps = 100,
     seed: Seed = 0,
     engine: Engine = "auto",
@@ -113,17 +99,17 @@ def sweep(
     scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
 ) -> None:
     """Run a scenario over a grid of parameters. If it is stopped, the same command goes on."""
-    with _users_code():
+    with users_code():
         function = scenarios.find(name)
-    fixed = _pairs("--set", settings)
+    fixed = pairs("--set", settings)
     # A comma within brackets, as in UCB(alpha=2, listen=True), separates nothing.
     grid = {
         word: [value.strip() for value in re.split(r",(?![^(\[]*[)\]])", values)]
-        for word, values in _pairs("--vary", vary).items()
+        for word, values in pairs("--vary", vary).items()
     }
     command = zlib.crc32(repr([grid, fixed, instances, reps, seed]).encode())
     folder = out or Path("runs", f"{Path(name).stem}-sweep-{command:08x}")
-    with _cluster(scheduler) as executor, output.progress("Sweeping") as report:
+    with cluster(scheduler) as executor, output.progress("Sweeping") as report:
         options: dict[str, Any] = {"reps": reps, "seed": seed, "engine": engine, "jobs": jobs}
         result = analysis.sweep(
             function,
@@ -144,14 +130,15 @@ def sweep(
     if grid and len(values := [*grid.values()][-1]) > 1:
         output.say(f"\nPaired differences from {[*grid][-1]}={values[0]}\n")
         output.estimates(analysis.compare(result, [*grid][-1]), [*columns, "role"])
-    analysis.save_plot(analysis.plot_regret(result), folder / "regret.png")
+    plot = analysis.plot_sweep if grid else analysis.plot_regret
+    analysis.save_plot(plot(result), folder / "regret.png")
     output.say(f"\nSaved the tables and regret.png in {folder}")
 
 
 @app.command()
 def rerun(folder: Folder, engine: Engine = "auto", jobs: Jobs = None) -> None:
     """Repeat a saved run or sweep from its manifest, and say whether the tables match."""
-    with _users_code(), output.progress("Running") as report:
+    with users_code(), output.progress("Running") as report:
         matches = analysis.rerun(folder, engine=engine, jobs=jobs, progress=report)
     if differ := [name for name, same in matches.items() if not same]:
         output.say(f"These tables differ from the saved ones: {', '.join(differ)}.")
@@ -162,8 +149,7 @@ def rerun(folder: Folder, engine: Engine = "auto", jobs: Jobs = None) -> None:
 @app.command()
 def paper(seed: Seed = 0, jobs: Jobs = None, out: Out = None) -> None:
     """Redraw the paper's figures, and check its theorems and the reference values."""
-    folder = out or _unused("paper")
-    fr.check_free(folder)
+    folder = new(out, "paper")
     with output.progress("Checking") as report:
         review = analysis.check_paper(seed=seed, jobs=jobs, progress=report)
     review.save(folder)
@@ -190,44 +176,3 @@ def paper(seed: Seed = 0, jobs: Jobs = None, out: Out = None) -> None:
 
 def _help(function: Callable[..., fr.Scenario]) -> str:
     return inspect.getdoc(function) or "It has no description."
-
-
-def _pairs(option: str, settings: list[str] | None) -> dict[str, str]:
-    pairs: dict[str, str] = {}
-    for setting in settings or ():
-        word, equals, value = setting.partition("=")
-        word = word.strip().replace("-", "_")
-        if not equals:
-            raise fr.FreeridingError(f"{option} takes NAME=VALUE, not {setting!r}.")
-        if word in pairs:
-            raise fr.FreeridingError(f"{option} gives {word} twice.")
-        pairs[word] = value
-    return pairs
-
-
-def _unused(name: str) -> Path:
-    folders = (Path("runs", name if n == 1 else f"{name}-{n}") for n in itertools.count(1))
-    return next(folder for folder in folders if not folder.exists())
-
-
-@contextlib.contextmanager
-def _cluster(address: str | None) -> Iterator[Any]:
-    if address is None:
-        yield None
-        return
-    try:
-        from distributed import Client
-    except ImportError:
-        raise fr.FreeridingError("--scheduler needs Dask: pip install '.[dask]'") from None
-    with _users_code():
-        client = Client(address, timeout=10)
-    with client:
-        yield client.get_executor(pure=False)
-
-
-@contextlib.contextmanager
-def _users_code() -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        raise fr.FreeridingError(fr.explain(error)) from error

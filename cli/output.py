@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import math
 import textwrap
 import time
 import warnings
@@ -14,6 +13,8 @@ from rich import box
 from rich.console import Console
 from rich.progress import Progress
 from rich.table import Table
+
+from freeriding.analysis import in_words
 
 # Without markup, a user's name such as [red] stays text.
 out = Console(markup=False, highlight=False, emoji=False)
@@ -44,25 +45,17 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]], right: Sequence[
     out.print(grid)
 
 
-def estimates(frame: pd.DataFrame, labels: Sequence[str]) -> None:
+def estimates(frame: pd.DataFrame, labels: Sequence[str], name: str = "mean") -> None:
     """A table's means and intervals, after the columns that label them."""
-    rows = [
-        (*names, *estimate(row))
-        for names, row in zip(
-            frame[list(labels)].astype(object).values, frame.itertuples(), strict=True
-        )
-    ]
-    header = [*(label.removeprefix("param_") for label in labels), "mean", "95% interval"]
-    table(header, rows, right=["agents", *header[-2:]])
+    names = frame[list(labels)].astype(object).values
+    rows = [(*label, *words) for label, words in zip(names, in_words(frame, name), strict=True)]
+    header = [*(label.removeprefix("param_") for label in labels), name, "95% interval"]
+    table(header, rows, right=["agents", "explorers", *header[-2:]])
 
 
-def estimate(row: Any) -> tuple[str, str]:
-    """A mean and its interval, to the digits that the interval supports."""
-    reach = row.high - row.mean
-    size = reach if reach > 1e-9 * abs(row.mean) else abs(row.mean) / 100 or 1
-    digits = max(0, 1 - math.floor(math.log10(size)))
-    bounds = "none" if pd.isna(reach) else f"{row.low:,.{digits}f} to {row.high:,.{digits}f}"
-    return f"{row.mean:,.{digits}f}", bounds
+def figure(what: str, frame: pd.DataFrame, name: str) -> None:
+    mean, bounds = in_words(frame, name)[0]
+    say(f"{what}: {mean} (95% interval: {bounds})")
 
 
 @contextlib.contextmanager

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import freeriding as fr
+from freeriding.scenarios.ads import ads
 from freeriding.scenarios.contextual_riding import contextual_riding
 from freeriding.scenarios.figure1 import figure1
 from freeriding.scenarios.figure2 import figure2
@@ -23,6 +24,7 @@ NAMED = {
     "figure1": figure1,
     "figure2": figure2,
     "yelp": yelp,
+    "ads": ads,
     "network": network,
     "sample-augmenting": sample_augmenting,
     "give-up": give_up,

@@ -5,14 +5,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 import freeriding as fr
 
 RESTAURANT = [
     f"{thing} {label}"
-    for thing in ("restaurant", "place", "business", "venue", "item")
+    for thing in ("restaurant", "place", "business", "venue", "item", "movie", "film", "product")
     for label in ("", "id", "name")
 ]
+RATING = "rating", "stars", "score", "overall", "overall rating", "star rating", "review rating"
 ASPECTS = [
     form.format(aspect)
     for aspect in ("food", "service", "ambience", "ambiance", "atmosphere", "decor", "value")
@@ -36,37 +38,78 @@ def made_up(restaurants: int, rng: np.random.Generator) -> Reviews:
 
 
 def read(
-    path: Path, most: int, column: str | None, aspects: Sequence[str] | None, encoding: str | None
+    path: Path,
+    most: int,
+    *,
+    restaurant: str | None,
+    rating: str | None,
+    aspects: Sequence[str] | None,
+    titles: pd.Series | None,
+    encoding: str | None,
 ) -> Reviews:
-    """The reviews of the `most` most-reviewed restaurants. Ties go by name."""
-    known = [*RESTAURANT, *ASPECTS, *(aspects or ()), *([column] if column else ())]
-    table = fr.Table(path, known, encoding=encoding)
-    column = table.column("restaurant_column", RESTAURANT, column)
-    rated = [table.column("aspects", (), name) for name in aspects or table.matching(ASPECTS)]
-    rated.sort(key=str.casefold)  # so that a taste meets the same aspect in any order of columns
-    if not rated:
-        raise fr.FreeridingError(f"Set aspects to the columns of {path} that hold the ratings.")
+    """The reviews of the `most` most-reviewed restaurants, among `titles` if given."""
+    if rating and aspects:
+        raise fr.FreeridingError("Set rating_column or aspects, not both.")
+    chosen = [name for name in (restaurant, rating, *(aspects or ())) if name]
+    known = [*RESTAURANT, *RATING, *ASPECTS, *chosen]
+    table = fr.Table(path, known, headerless=("user", "item", "rating"), encoding=encoding)
+    column = table.column("restaurant_column", RESTAURANT, restaurant)
+    found = () if rating else aspects or table.matching(ASPECTS)
+    # Sorted, so that a taste meets the same aspect in any order of columns
+    rated = sorted((table.column("aspects", (), name) for name in found), key=str.casefold)
+    rated = rated or [table.column("rating_column", RATING, rating)]
 
     names, ratings = table.text(column), table.numbers(rated)
-    complete = (names != "") & ratings.notna().all(axis=1)
-    names, ratings = names[complete], ratings[complete]
+    left_out = {"are totals": table.totals}
+    keep = (names != "") & ratings.notna().all(axis=1)
+    left_out["have a blank"] = (~keep).sum()
+    if titles is not None:
+        left_out["are of other businesses"] = (keep & ~names.isin(titles.index)).sum()
+        keep &= names.isin(titles.index)
+    names, ratings = names[keep], ratings[keep]
     if ratings.empty:
-        raise fr.FreeridingError(f"No row of {path} has a {column} and all of {', '.join(rated)}.")
+        raise fr.FreeridingError(f"No review is left in {path}. {rows_left_out(left_out)}")
 
-    counts = names.value_counts()
-    chosen = sorted(counts.index, key=lambda name: (-counts[name], name))[:most]
-    # Sorted, so that the order of a file's rows changes no result.
-    reviews = {name: ratings[names == name].sort_values(rated).to_numpy() for name in chosen}
+    counts = names.value_counts()[lambda counts: counts > 0].to_dict()
+    title = {name: name for name in counts} if titles is None else titles.to_dict()
+    top = sorted(counts, key=lambda name: (-counts[name], title[name]))[:most]
+    # Sorted, so that the order of a file's rows changes no result
+    reviews = {title[name]: ratings[names == name].sort_values(rated).to_numpy() for name in top}
     low, high = ratings.min().min(), ratings.max().max()
     return Reviews(
         reviews,
         (low, high),
         [
             f"Read {len(ratings):,} reviews of {len(counts):,} restaurants from {path.name} "
-            f"({table.form}): {', '.join(rated)} by {column}, from {low:g} to {high:g}. Left out "
-            f"{(~complete).sum():,} rows with a blank and {table.totals:,} of totals.",
-            f"The file is taken as the truth: a visit to one of the {len(chosen)} most-reviewed "
-            f"restaurants draws one of its {counts[chosen[-1]]:,} to {counts[chosen[0]]:,} "
+            f"({table.form}): {', '.join(rated)} by {column}, from {low:g} to {high:g}. "
+            + rows_left_out(left_out),
+            f"The file is taken as the truth: a visit to one of the {len(top)} most-reviewed "
+            f"restaurants draws one of its {counts[top[-1]]:,} to {counts[top[0]]:,} "
             "reviews. The run does not rank restaurants.",
         ],
     )
+
+
+def rows_left_out(counts: dict[str, int]) -> str:
+    reasons = [f"{count:,} that {reason}" for reason, count in counts.items() if count]
+    return f"Rows left out: {'; '.join(reasons) or 'none'}."
+
+
+def business_names(path: Path, city: str | None, category: str | None) -> pd.Series:
+    """Names by id, from Yelp's business file. A chain's branches are told apart by their ids."""
+    table = fr.Table(path, ["business_id", "name", "city", "categories"])
+
+    def column(name: str) -> pd.Series:
+        return table.text(table.column(name, (), name)).astype(str)
+
+    ids, names = column("business_id"), column("name")
+    keep = ~ids.duplicated()
+    if city is not None:
+        cities = column("city").str.casefold()
+        keep &= cities == fr.checks.one_of("city", city.strip().casefold(), cities.unique())
+    if category is not None:
+        listed = column("categories").str.casefold().str.split(r"\s*,\s*")
+        wanted = fr.checks.one_of("category", category.casefold(), listed.explode().unique())
+        keep &= listed.map(lambda categories: wanted in categories)
+    ids, names = ids[keep], names[keep]
+    return names.where(~names.duplicated(keep=False), names + " (" + ids + ")").set_axis(ids)

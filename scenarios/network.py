@@ -126,7 +126,11 @@ def _seats(
         return list(seats)
 
     riders = 0.2 if riders is None else fr.checks.number("riders", riders, least=0)
-    count = round(riders * len(people)) if riders < 1 else fr.checks.whole("riders", riders)
+    count = (
+        max(riders > 0, round(riders * len(people)))
+        if riders < 1
+        else fr.checks.whole("riders", riders)
+    )
     if count > len(people):
         raise fr.FreeridingError(f"There are more riders ({count}) than agents ({len(people)}).")
     shuffled = [people[i] for i in np.random.default_rng(seed).permutation(len(people))]

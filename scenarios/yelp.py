@@ -1,6 +1,6 @@
-import itertools
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 import networkx as nx
 import numpy as np
@@ -8,7 +8,11 @@ import numpy as np
 import freeriding as fr
 from freeriding.scenarios import _reviews
 
-TASTES = "Tastes are assumed, not measured: each diner weighs the aspects at random, uniformly."
+SITES = {
+    "reviews": ({"actions", "rewards", "context"}, fr.RidgeGreedy()),
+    "stars": ({"actions", "rewards"}, fr.Greedy(listen=True)),
+    "popularity": ({"actions"}, fr.CountGreedy()),
+}
 
 
 @fr.named
@@ -16,56 +20,106 @@ def yelp(
     *,
     diners: int = 50,
     riders: int | None = None,
+    loners: int = 0,
+    newcomers: int = 0,
     restaurants: int = 10,
     horizon: int = 1000,
-    ratings: Path | None = None,
+    site: Literal["reviews", "stars", "popularity"] = "reviews",
+    diversity: float = 1.0,
     explorer: fr.Policy = fr.GaussianThompson(),
-    rider: fr.Policy = fr.RidgeGreedy(),
+    rider: fr.Policy | None = None,
+    joins: int | None = None,
     instance: int = 0,
+    ratings: Path | None = None,
     restaurant_column: str | None = None,
+    rating_column: str | None = None,
     aspects: Sequence[str] | None = None,
+    businesses: Path | None = None,
+    city: str | None = None,
+    category: str | None = None,
     encoding: str | None = None,
 ) -> fr.Scenario:
     """A town of diners, where some explore and review, and others only read the reviews.
 
     A visit draws one review of the restaurant, and pays the average of its aspects (food,
-    service), weighted by the diner's own taste.
+    service), weighted by the diner's own taste. With one rating it pays that, to everyone alike.
 
-    diners: how many there are in all.
-    riders: how many of them ride; by default a fifth.
+    diners: how many there are in all. Those not listed below explore, and review on the site.
+    riders: how many only read; by default a fifth.
+    loners: how many explore, but neither review nor read.
+    newcomers: how many join late, and only read.
     restaurants: how many of the most-reviewed to keep.
     horizon: the number of rounds.
-    ratings: a table with a row for each review. Without one, the town is synthetic.
-    explorer: the explorers' policy.
-    rider: the riders' policy. Each rider sees every explorer's visits, ratings and taste.
+    site: it shows full reviews, stars without the reviewer's taste, or only visits.
+    diversity: from 0, where all weigh the aspects equally, to 1, where tastes are uniform.
+    explorer: the policy of explorers and loners.
+    rider: the readers' policy; by default RidgeGreedy for reviews, Greedy(listen=True) for stars
+        or a single rating, and CountGreedy for popularity.
+    joins: the newcomers' first round; by default halfway.
     instance: which random tastes, and which synthetic restaurants.
-    restaurant_column: the column that names the restaurant, if it has no usual name.
-    aspects: the columns of ratings, if they have no usual names.
+    ratings: a table with a row for each review. Without one, the town is synthetic.
+    restaurant_column, rating_column, aspects: its columns, if they have no usual names.
+    businesses: the Yelp Open Dataset's business file, for names and for city and category.
     encoding: the file's encoding, if it is not UTF-8, UTF-16 or Windows-1252.
     """
-    fr.checks.whole("diners", diners, least=1)
     fr.checks.whole("restaurants", restaurants, least=1)
-    riders = diners // 5 if riders is None else fr.checks.whole("riders", riders)
-    if riders > diners:
-        raise fr.FreeridingError(f"There are more riders ({riders}) than diners ({diners}).")
-    size = 800 * (riders * (diners - riders) + 4 * diners + (0 if ratings else restaurants))
-    fr.checks.fits_in_memory("This town", size, "Use fewer diners or restaurants.")
-
+    fr.checks.number("diversity", diversity, least=0, most=1)
+    roles = _roles(diners, riders, loners, newcomers, 0 if ratings else restaurants)
     of_tastes, of_places = np.random.default_rng(fr.checks.whole("instance", instance)).spawn(2)
-    if ratings is None:
-        reviews = _reviews.made_up(restaurants, of_places)
+    if businesses is None and (city or category):
+        raise fr.FreeridingError("city and category need businesses, the file that holds them.")
+    if ratings is not None:
+        titles = businesses and _reviews.business_names(businesses, city, category)
+        places, scale, notes = _reviews.read(
+            ratings,
+            restaurants,
+            restaurant=restaurant_column,
+            rating=rating_column,
+            aspects=aspects,
+            titles=titles,
+            encoding=encoding,
+        )
+    elif businesses or restaurant_column or rating_column or aspects:
+        raise fr.FreeridingError("Set ratings to the file that these parameters describe.")
     else:
-        reviews = _reviews.read(ratings, restaurants, restaurant_column, aspects, encoding)
-    places = reviews.by_restaurant
-    arms = fr.LinearDiscrete(places.values(), names=places, reward_range=reviews.scale)
+        places, scale, notes = _reviews.made_up(restaurants, of_places)
 
-    names = [f"diner{i + 1}" for i in range(diners)]
-    weights = of_tastes.dirichlet(np.ones(next(iter(places.values())).shape[1]), diners)
-    tastes = dict(zip(names, weights, strict=True))
-    writers, readers = names[: diners - riders], names[diners - riders :]
-    agents = {name: fr.Agent(explorer, context=tastes[name], role="explorer") for name in writers}
-    agents |= {name: fr.Agent(rider, context=tastes[name], role="rider") for name in readers}
+    shown, reader = SITES[site]
+    features = next(iter(places.values())).shape[1]
+    if features > 1:
+        arms: fr.Arms = fr.LinearDiscrete(places.values(), names=places, reward_range=scale)
+        weights = of_tastes.dirichlet(np.ones(features), diners)
+        tastes = list(diversity * weights + (1 - diversity) / features)
+        notes.append("Tastes are assumed, not measured: diners weigh the aspects at random.")
+    else:
+        arms = fr.Discrete([r.ravel() for r in places.values()], names=places, reward_range=scale)
+        tastes, reader = [None] * diners, SITES["stars"][1] if site == "reviews" else reader
+        notes.append("With one rating, all diners are assumed to have the same taste.")
 
-    graph = nx.empty_graph(names, nx.DiGraph)
-    graph.add_edges_from(itertools.product(readers, writers))
-    return fr.Scenario(arms, agents, graph, horizon=horizon, notes=[*reviews.notes, TASTES])
+    agents, graph = {}, nx.DiGraph()
+    graph.add_node("site", board=True)
+    for i, (role, taste) in enumerate(zip(roles, tastes, strict=True), start=1):
+        policy = explorer if role in ("explorer", "loner") else rider or reader
+        first = 1 if role != "newcomer" else max(1, horizon // 2) if joins is None else joins
+        agents[name := f"diner{i}"] = fr.Agent(policy, context=taste, role=role, joins=first)
+        graph.add_node(name)
+        if role == "explorer":
+            graph.add_edge("site", name)
+        if role != "loner":
+            graph.add_edge(name, "site", sees=shown)
+    return fr.Scenario(arms, agents, graph, horizon=horizon, notes=notes, alike=True)
+
+
+def _roles(diners: int, riders: int | None, loners: int, newcomers: int, made_up: int) -> list[str]:
+    fr.checks.whole("diners", diners, least=1)
+    fr.checks.fits_in_memory("This town", 4000 * (diners + made_up), "Use fewer diners or places.")
+    counts = {
+        "rider": diners // 5 if riders is None else riders,
+        "loner": loners,
+        "newcomer": newcomers,
+    }
+    others = sum(fr.checks.whole(f"{role}s", count) for role, count in counts.items())
+    if others > diners:
+        kinds = " and ".join(f"{role}s" for role, count in counts.items() if count)
+        raise fr.FreeridingError(f"There are more {kinds} ({others}) than diners ({diners}).")
+    return [role for role, n in ({"explorer": diners - others} | counts).items() for _ in range(n)]

@@ -68,6 +68,11 @@ TWO_WAY, ONE_WAY = {"007-7", "7-NA"}, {"007>7", "7>NA"}
         ("0 1 0\n0 0 1\n0 0 0\n", {"0>1", "1>2"}),
         ("a,b,c\n0,1,0\n0,0,1\n0,0,0\n", {"a>b", "b>c"}),
         ("1 2 1\n2 3 1\n3 4 1\n", {"1-2", "2-3", "3-4"}),
+        ("0,1\nann,bob\nbob,cy\n", {"ann-bob", "bob-cy"}),
+        ("id,follower,followee\n1,ann,bob\n2,bob,cy\n", {"ann>bob", "bob>cy"}),
+        ("observed_id,observer_id\n1,2\n3,1\n", {"2>1", "1>3"}),
+        ("Source Node\tTarget Node\n#ai\t#ml\nbob\t#ml\n", {"#ai-#ml", "#ml-bob"}),
+        ("a b {'weight': np.float64(0.5)}\nb c {}\n", {"a-b", "b-c"}),
         ("u,v\nv,w\n", {"u-v", "v-w"}),
         ("#a,#b\n#b,#c\n", {"#a-#b", "#b-#c"}),
         ("Ann Lee,Bo Ray\nBo Ray,Cy\n", {"Ann Lee-Bo Ray", "Bo Ray-Cy"}),
@@ -128,6 +133,16 @@ def test_random_graphs_survive_pandas_and_numpy(tmp_path):
             assert links(fr.read_graph(file, directed=True)) == expected
 
 
+@pytest.mark.parametrize("diagonal", [0, 1])
+@pytest.mark.parametrize("columns", ["V{}", "X{}", "{}"])
+@pytest.mark.parametrize("index", [{"index": False}, {}, {"index_label": "id"}])
+def test_a_matrix_under_any_labels(read, diagonal, columns, index):
+    matrix = nx.to_numpy_array(nx.karate_club_graph(), dtype=int) + diagonal * np.eye(34, dtype=int)
+    table = pd.DataFrame(matrix, range(1, 35), [columns.format(i) for i in range(1, 35)])
+    graph = read(table.to_csv(**index))
+    assert (len(graph), graph.number_of_edges(), graph.is_directed()) == (34, 78, False)
+
+
 def test_pajeks_lists_and_mixed_sections(read):
     text = '*Vertices 4\n1 "O\'Neil Jo"\n2 b 0.1 0.2\n*Arcslist\n1 2 3\n*Edges\n3 4 1\n'
     assert links(read(text, "g.net")) == {"O'Neil Jo>b", "O'Neil Jo>3", "3>4", "4>3"}
@@ -144,6 +159,11 @@ def test_pajeks_lists_and_mixed_sections(read):
         ("g.txt", "Ann Lee Bo Ray\nBo Ray Ann Lee\n", "line 1: spaces"),
         ("g.csv", ",a,b,c\na,0,1,0\nb,1,0,0\n", "line 3: .*2 rows do not match its 3"),
         ("g.csv", "u,v,sees\na,b,actons\n", "line 2: .*Did you mean 'actions'"),
+        ("g.csv", "u,v,dealy\na,b,1\n", "rename the column 'dealy'"),
+        ("g.csv", "u,v\n1,2.0\n2,3.0\n", "line 2: 2.0 and 2 look like one name"),
+        ("g.csv", "1,2\n2,3\n3,", "line 3: a link needs two names"),
+        ("g.csv", "date,person_a,person_b\n1,ann,bob\n2,bob,cy\n", "which two columns"),
+        ("g.txt", "(0, 0) (0, 1) {}\n(0, 1) (1, 1) {}\n", "line 1"),
         ("g.csv", "u,v,delay\na,b,soon\n", "line 2, column delay"),
         ("g.csv", "u,v,delay\na,b,1\na,b,2\n", "line 3: .*different terms"),
         ("g.graphml", "<graphml>\n<graph", "line 2"),

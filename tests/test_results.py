@@ -99,5 +99,5 @@ def test_the_plot_draws_the_means_and_keeps_names_as_text():
     agents = {name: fr.Agent(fr.Fixed(0), role=role) for name, role in roles.items()}
     ax = analysis.plot_regret(fr.run(fr.Scenario(COINS, agents, horizon=10), reps=2))
     ax.figure.canvas.draw()
-    assert [text.get_text() for text in ax.get_legend().get_texts()] == list(roles.values())
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == [r"\$x_{1\$", "_hidden"]
     assert ax.lines[0].get_ydata() == pytest.approx(0.6 * ax.lines[0].get_xdata())

@@ -1,4 +1,5 @@
 import hashlib
+import io
 
 import numpy as np
 import pandas as pd
@@ -6,7 +7,7 @@ import pytest
 from helpers import assert_agrees, refused, regret, shared
 
 import freeriding as fr
-from freeriding import scenarios
+from freeriding import analysis, scenarios
 
 CLEAN = """\
 user,restaurant,rating,food,service
@@ -53,7 +54,7 @@ def test_a_file_as_people_save_it_gives_the_clean_result(saved, tmp_path):
     [
         ("", "is empty"),
         (CLEAN.splitlines()[0], "no rows"),
-        ("a,b\n1,2\n", "likeliest header is: a, b"),
+        ("a,b,c\n1,2,3\n", "likeliest header is: a, b, c"),
         (CLEAN.replace("4.5", "good"), "line 2, column food: 'good' is not a number"),
         (CLEAN.replace("4.5", "4,5"), "line 2: 6 cells"),
         (CLEAN[:-5], "line 8: 3 cells"),
@@ -91,6 +92,7 @@ def test_the_default_town():
         ("rider", "RidgeGreedy()", 40): 10,
     }
     assert result.arms.arm.nunique() == 10
+    assert len(result.edges) == 40 + 50  # a board
     assert any("Tastes are assumed" in note for note in result.notes)
 
 
@@ -119,3 +121,92 @@ def test_the_real_restaurants_match_a_prototype(options, role, mean, rounding):
         regret(fr.run(town, reps=1, seed=i), 1000, role=role)[0] for i, town in enumerate(towns)
     ]
     assert_agrees(paid, mean, rounding)
+
+
+def table():
+    return pd.read_csv(io.StringIO(CLEAN), dtype={"restaurant": str}, keep_default_na=False)
+
+
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [
+        ("r.xlsx", lambda file: table().to_excel(file, index=False, startrow=2)),
+        ("r.parquet", lambda file: table().astype({"restaurant": "category"}).to_parquet(file)),
+        ("r.json", lambda file: table().to_json(file, orient="records", lines=True)),
+        ("r.jsonl.gz", lambda file: table().to_json(file, orient="records", lines=True)),
+    ],
+)
+def test_other_formats(name, write, tmp_path):
+    write(tmp_path / name)
+    assert means(tmp_path / name, restaurants=3) == MEANS
+
+
+@pytest.mark.parametrize("mark", ["::", " ", "\t", ","])
+def test_one_rating_and_no_header(mark, tmp_path):
+    rows = [(1, 10, 5, 978300760), (1, 20, 1.5, 978300761), (2, 10, 4, 978300762)]
+    (file := tmp_path / "r.dat").write_text("\n".join(mark.join(map(str, row)) for row in rows))
+    town = scenarios.yelp(ratings=file)
+    assert dict(zip(town.arms.names, town.arms.means(None), strict=True)) == {"10": 4.5, "20": 1.5}
+    assert repr(town.agents["diner50"].policy) == "Greedy(listen=True)"
+    assert "no header" in town.notes[0]
+
+
+def test_the_yelp_open_dataset(tmp_path):
+    def write(name, columns, rows):
+        pd.DataFrame(rows, columns=columns).to_json(tmp_path / name, orient="records", lines=True)
+        return tmp_path / name
+
+    votes = [("a", 5, 9), ("a", 4, 0), ("b", 2, 1), ("c", 1, 1), ("d", 3, 0), ("d", None, 0)]
+    places = [
+        ("a", "Taco Co", "Reno"),
+        ("b", "Taco Co", "RENO"),
+        ("c", "X", "Tampa"),
+        ("d", "Y", "Reno"),
+    ]
+    files = {
+        "ratings": write("review.json", ["business_id", "stars", "useful"], votes),
+        "businesses": write("business.json", ["business_id", "name", "city"], places),
+    }
+    town = scenarios.yelp(**files, city="Reno")
+    found = dict(zip(town.arms.names, town.arms.means(None), strict=True))
+    assert found == {"Taco Co (a)": 4.5, "Taco Co (b)": 2, "Y": 3}
+    assert "1 that have a blank; 1 that are of other businesses" in town.notes[0]
+    with refused("Did you mean 'reno'"):
+        scenarios.yelp(**files, city="Renno")
+
+
+def test_filmtrust_has_the_files_own_means():
+    file = shared("restaurants/filmtrust_ratings.txt")
+    arms = scenarios.yelp(ratings=file).arms
+    films = pd.read_csv(file, sep=" ", header=None).groupby(1)[2].agg(["size", "mean"])
+    expected = films.nlargest(10, "size")["mean"]
+    assert list(arms.names) == list(map(str, expected.index))
+    assert arms.means(None) == pytest.approx(expected.to_numpy())
+
+
+def test_the_fuller_town():
+    town = scenarios.yelp(
+        diners=10, loners=2, newcomers=1, site="popularity", diversity=0, horizon=20
+    )
+    result = fr.run(town, reps=1)
+    found = result.agents.groupby(["role", "policy", "observes", "observed_by", "joins"]).size()
+    assert found.to_dict() == {
+        ("explorer", "GaussianThompson()", 0, 3, 1): 5,
+        ("loner", "GaussianThompson()", 0, 0, 1): 2,
+        ("newcomer", "CountGreedy()", 5, 0, 10): 1,
+        ("rider", "CountGreedy()", 5, 0, 1): 2,
+    }
+    assert result.agents.gap.nunique() == 1
+
+
+def test_a_site_that_shows_nothing_costs_riders_what_exploring_does():
+    town = scenarios.yelp(diners=8, riders=2, restaurants=3, horizon=300)
+    table = analysis.review_costs(town, reps=30).set_index(["role", "site"])
+    assert table.cost["rider", "reviews"] == 0
+    assert table.cost_low["rider", "nothing"] > 0
+    assert table.policy["explorer", "popularity"] == "GaussianThompson()"
+    alone = scenarios.yelp(
+        diners=8, riders=2, restaurants=3, horizon=300, rider=table.policy["rider", "nothing"]
+    )
+    paid = regret(fr.run(alone, reps=30), 300, role="rider").mean()
+    assert table.regret["rider", "nothing"] == pytest.approx(paid)

@@ -85,7 +85,11 @@ def advance(world: World, first: int, last: int, start: int, end: int) -> int:
             entry.arm, entry.reward = arm if published else -1, reward
             if published:
                 for feed in range(seat.feeds[0], seat.feeds[1]):
-                    _post(world.channels[seat.channels + world.feeds[feed], t % len(world.log)], t, entry)
+                    _post(
+                        world.channels[seat.channels + world.feeds[feed], t % len(world.log)],
+                        t,
+                        entry,
+                    )
     return 0
 
 
@@ -214,7 +218,9 @@ class Schedule:
         rows = [(copy * len(self.seats) + members).ravel() for _, members in self.groups]
         ends = np.cumsum([0, *map(len, rows)])
         groups = np.array([(k, *ends[g : g + 2]) for g, (k, _) in enumerate(self.groups)], GROUP)
-        log = np.zeros((self.ring, seats.size + 4), ENTRY)  # padded, so that rounds share no cache set
+        log = np.zeros(
+            (self.ring, seats.size + 4), ENTRY
+        )  # padded, so that rounds share no cache set
         channels = np.zeros((copies * self.channels[0], *self.channels[1:]), SUM)
         world = World(
             books,

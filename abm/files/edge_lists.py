@@ -1,32 +1,35 @@
-"""Edge lists and adjacency matrices, which look much alike and say little of themselves."""
+"""Edge lists, which say little of themselves. Where two readings are likely, neither is taken."""
 
 import ast
+import difflib
 import re
-from collections import Counter
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from freeriding.errors import FreeridingError, some
-from freeriding.files import numbers
-from freeriding.files.links import Link, Listing, terms_of
+from freeriding.files import matrices, numbers
+from freeriding.files.links import Link, Listing, refuse, terms_of
 from freeriding.files.rows import WORKBOOKS, Row, read_rows, read_text, split, suffix
 from freeriding.files.table import plain
 from freeriding.network import TERMS
 
 ENDS = [
-    ("observer", "observed"),
-    *(("source", "target"), ("from", "to"), ("src", "dst"), ("src", "dest"), ("u", "v")),
-    *(("fromnodeid", "tonodeid"), ("sourceid", "targetid"), ("source", "destination")),
-    *(("node1", "node2"), ("id1", "id2"), ("v1", "v2"), ("ego", "alter"), ("sender", "receiver")),
+    *(("observer", "observed"), ("follower", "followee"), ("source", "target"), ("from", "to")),
+    *(("src", "dst"), ("src", "dest"), ("source", "destination"), ("u", "v"), ("ego", "alter")),
+    *(("node1", "node2"), ("id1", "id2"), ("v1", "v2"), ("sender", "receiver")),
 ]
-_COMMENT = re.compile(r"^[ \t]*(?:#|%|//)(?![^\s,;]*[,;]\S)(.*)$", re.MULTILINE)  # not "#tag,x"
+_AFFIX = re.compile(r"(?<=[a-z]{2})(nodeid|node|id|name|user)$")  # as in source_id
+_HEADING = re.compile(r"node|vertex|agent|user|person|name|friend|id$|^from|^to$|source|target")
+_EXTRA = re.compile(r"weight|value|count|time|date|type|label|strength|rating|trust|sign|^w?$")
+_COMMENT = re.compile(r"^[ \t]*(?:#|%|//)(?![^\s,;]+[,;\t]\S)(.*)$", re.MULTILINE)  # not "#tag,x"
 _ATTRIBUTES = re.compile(r"[ \t,;](\{(?:'\w+': .*)?\})$", re.MULTILINE)  # networkx writes these
+_NAME_IT = "Begin the file with a header that names the columns source and target."
 
 
 def read(path: Path, limit: int, encoding: str | None) -> Listing:
+    """An edge list, or a matrix if that is what it turns out to be."""
     comments, extras = [], {}
     if suffix(path) in WORKBOOKS:
         found = read_rows(path, limit, encoding)
@@ -40,9 +43,12 @@ def read(path: Path, limit: int, encoding: str | None) -> Listing:
     rows = list(found.rows)
     if not rows:
         raise FreeridingError("it holds only comments.")
+    while len(rows) > 1 and _is_title(rows[0], rows[1:]):
+        rows = rows[1:]
 
     header, body = _named_header(rows, comments)
-    if header is None and (listing := _matrix(rows)):
+    lettered = header is not None and {"v1", "v2", "v3"} <= set(map(plain, header))  # R's columns
+    if (header is None or lettered or "id3" in header) and (listing := matrices.read(rows)):
         listing.form = f"a matrix; {found.form}{listing.form}"
         return listing
     if header is None:
@@ -50,16 +56,21 @@ def read(path: Path, limit: int, encoding: str | None) -> Listing:
     links = _links(path, header, body, found.separator, _stated(comments))
     for i, link in enumerate(links):
         if link.line in extras:
-            links[i] = link._replace(terms=terms_of(ast.literal_eval(extras[link.line]).items()))
+            attributes = ast.literal_eval(re.sub(r"np\.\w+\(", "(", extras[link.line]))
+            links[i] = link._replace(terms=terms_of(attributes.items()))
     return Listing(links, form=f"an edge list; {found.form}")
 
 
-def _refuse(row: Row, problem: str) -> NoReturn:
-    raise FreeridingError(f"line {row.line}: {problem}")
+def _is_title(row: Row, below: list[Row]) -> bool:
+    """One cell of words that no link below uses."""
+    cell = row.cells[0]
+    alone = not any(row.cells[1:]) and not numbers.is_number(cell)
+    words = {cell, *re.split(r"[\s,;|]+", cell)[:2]}
+    return alone and not any(words.intersection(other.cells[:2]) for other in below)
 
 
 def _ends(cells: list[str]) -> tuple[int, int] | None:
-    names = [plain(cell) for cell in cells]
+    names = [_AFFIX.sub("", plain(cell)) for cell in cells]
     return next(((names.index(u), names.index(v)) for u, v in ENDS if {u, v} <= set(names)), None)
 
 
@@ -69,13 +80,9 @@ def _named_header(rows: list[Row], comments: list[str]) -> tuple[list[str] | Non
         if ends := _ends(row.cells):
             body = [other for other in rows[i + 1 :] if other.cells != row.cells]
             names = {row.cells[end] for end in ends}
-            titles = all(
-                sum(map(bool, above.cells)) < 2 or len(above.cells) != len(row.cells)
-                for above in rows[:i]
-            )
-            if (titles or plain(row.cells[ends[0]]) in ("observer", "source")) and not any(
-                names.intersection(other.cells) for other in body
-            ):
+            others = rows[:i] + body
+            sure = i == 0 or plain(row.cells[ends[0]]).startswith(("observer", "source"))
+            if sure and not any(names.intersection(other.cells) for other in others):
                 return row.cells, body
     for comment in comments:  # as SNAP and NumPy write a header
         cells = re.split(r"[\s,;|]+", comment.strip())
@@ -85,50 +92,57 @@ def _named_header(rows: list[Row], comments: list[str]) -> tuple[list[str] | Non
 
 
 def _unnamed_header(rows: list[Row], separator: str) -> tuple[list[str], list[Row]]:
-    """The first row is a header if it is words above numbers."""
-    while len(rows) > 1 and _is_title(rows[0], rows[1:]):
-        rows = rows[1:]
-    first, rest = rows[0], rows[1:]
-    width = len(first.cells)
-    if not any(first.cells[1:]):
-        _refuse(first, "a link needs two names, and this has one.")
+    first, rest, width = rows[0], rows[1:], len(rows[0].cells)
     start = int(first.cells[0] == "" and width > 2)  # pandas and R write an unnamed index first
-    degree = Counter(name for row in rest for name in row.cells[start : start + 2])
-    apart = bool(rest) and not any(name in degree for name in first.cells[start : start + 2])
-    words_above_numbers = any(
-        not numbers.is_number(cell)
-        and all(numbers.is_number("".join(row.cells[i : i + 1])) for row in rest[:1000])
-        for i, cell in enumerate(first.cells)
-    )
-    has_terms = any(plain(cell) in TERMS for cell in first.cells)
-    if start or (apart and (words_above_numbers or has_terms)):
+    if start or _is_header(first, rest):
         if rest and separator == " " and len(rest[0].cells) != width:  # a title of several words
             return _unnamed_header(rest, separator)
-        if has_terms and any(plain(cell) in TERMS for cell in first.cells[: start + 2]):
-            _refuse(first, "the header lacks a column for one end of the links.")
-        return [*[""] * start, "source", "target", *first.cells[start + 2 :]], rest
-    lone_pairs = any(all(degree[name] == 1 for name in row.cells[:2]) for row in rest)
-    if apart and not lone_pairs and not any(map(numbers.is_number, first.cells[:2])):
-        _refuse(
-            first,
-            f"{some(first.cells)} could be a header or a link. "
-            "Begin the file with the header source, target.",
+        ends, more = (
+            list(map(plain, c)) for c in (first.cells[: start + 2], first.cells[start + 2 :])
         )
-    for row in rest:
+        unclear = [n for n in more if not (_EXTRA.search(n) or n in TERMS or n.isdigit())]
+        if unclear or any(name in TERMS or (name and _EXTRA.fullmatch(name)) for name in ends):
+            refuse(first, f"which two columns are the ends of a link? {_NAME_IT}")
+        return [*[""] * start, "source", "target", *first.cells[start + 2 :]], rest
+
+    names = {name for row in rows for name in row.cells[:2] if not name.isdigit()}
+    for row in rows:
         if len(row.cells) != width:
-            _refuse(row, f"{len(row.cells)} cells, where {width} were expected.")
-    for row in rows if separator == " " and width > 2 else ():
-        if not all(map(numbers.is_number, row.cells[2:])):
-            _refuse(row, "spaces seem both to separate names and to stand within them. Use commas.")
+            refuse(row, f"{len(row.cells)} cells, where {width} were expected.")
+        if width < 2 or not all(row.cells[:2]):
+            refuse(row, "a link needs two names, and this has one.")
+        if separator == " " and not all(map(numbers.is_number, row.cells[2:])):
+            refuse(row, "spaces seem both to separate names and to stand within them. Use commas.")
+        if any(cell in names and not numbers.is_number(cell) for cell in row.cells[2:]):
+            refuse(row, f"which two columns are the ends of a link? {_NAME_IT}")
     return ["source", "target", *[""] * (width - 2)], rows
 
 
-def _is_title(row: Row, below: list[Row]) -> bool:
-    """One cell of words that no link below uses."""
-    cell = row.cells[0]
-    alone = not any(row.cells[1:]) and not numbers.is_number(cell)
-    words = {cell, *re.split(r"[\s,;|]+", cell)[:2]}
-    return alone and not any(words.intersection(other.cells[:2]) for other in below)
+def _is_header(first: Row, rest: list[Row]) -> bool:
+    """Words above numbers are a header, and so is pandas' own 0, 1 above words."""
+    pairs = {tuple(row.cells[:2]) for row in rest}
+    names = [name for row in rest for name in row.cells[:2]]
+    if first.cells == [str(i) for i in range(len(first.cells))]:
+        only_mutual = (
+            ("1", "0") in pairs and not any(p[::-1] in pairs for p in pairs) and len(pairs) > 9
+        )
+        if only_mutual:
+            refuse(first, f"0, 1 could be pandas' header or a link. {_NAME_IT}")
+        return bool(names) and not any(map(str.isdigit, names))
+    if not rest or set(names).intersection(first.cells[:2]):
+        return False
+    for i, cell in enumerate(first.cells):
+        below = ("".join(row.cells[i : i + 1]) for row in rest[:1000])
+        if plain(cell) in TERMS or (
+            not numbers.is_number(cell) and all(map(numbers.is_number, below))
+        ):
+            return True
+    once = set(pd.Series(names).drop_duplicates(keep=False))
+    lone_pairs = any(set(pair) <= once for pair in pairs)
+    heading = all(_HEADING.search(plain(cell)) for cell in first.cells[:2])
+    if heading or not (lone_pairs or any(map(numbers.is_number, first.cells[:2]))):
+        refuse(first, f"{some(first.cells)} could be a header or a link. {_NAME_IT}")
+    return False
 
 
 def _stated(comments: list[str]) -> bool | None:
@@ -142,22 +156,9 @@ def _stated(comments: list[str]) -> bool | None:
 def _links(
     path: Path, header: list[str], body: list[Row], separator: str, stated: bool | None
 ) -> list[Link]:
-    if not body:
-        raise FreeridingError("it has a header, but no links below it.")
     names, (u, v) = [plain(cell) for cell in header], _ends(header) or (0, 1)
-    stated = True if names[u] == "observer" else stated
-    numbered = len({row.cells[0] for row in body}) == len(body)
-    if numbered and all(len(row.cells) == len(header) + 1 and row.cells[-1] for row in body):
-        body = [Row(row.line, row.cells[1:]) for row in body]  # R's header omits its row names
-    if plain(body[-1].cells[0]) == "total" and not all(body[-1].cells[:2]):
-        body = body[:-1]
-    named = max(i + 1 for i, name in enumerate(names) if name)
-    width = max(named, min(len(header), len(body[0].cells)))
-    for row in body:
-        if len(row.cells) < width or any(row.cells[len(header) :]):
-            _refuse(row, f"{len(row.cells)} cells, where {width} were expected.")
-        if not row.cells[u]:
-            _refuse(row, "the link's first name is blank.")
+    stated = True if names[u].startswith(("observer", "follower")) else stated
+    body = _checked(header, body, u, v)
 
     def column(name: str) -> pd.Series:
         place = names.index(name)
@@ -172,7 +173,7 @@ def _links(
     return [
         Link(
             cells[u],
-            cells[v] or cells[u],  # a name alone is an agent with no links
+            cells[v] or cells[u],  # a name beside a blank is an agent with no links
             terms_of(terms[line].items()) if terms else {},
             {"directed": True, "undirected": False}.get(kinds.get(line, ""), stated),
             line,
@@ -181,88 +182,32 @@ def _links(
     ]
 
 
-def _matrix(rows: list[Row]) -> Listing | None:
-    """The rows as an adjacency matrix, in which a row observes a column; None if they are not."""
-    while len(rows) > 2 and _is_title(rows[0], rows[1:]):
-        rows = rows[1:]
-    head, rest, width = (
-        rows[0].cells,
-        rows[1:],
-        len(rows[-1].cells if len(rows) < 2 else rows[1].cells),
-    )
-    labels = [row.cells[0] for row in rest]
+def _checked(header: list[str], body: list[Row], u: int, v: int) -> list[Row]:
+    if not body:
+        raise FreeridingError("it has a header, but no links below it.")
+    unset = [term for term in TERMS if term not in map(plain, header)]
+    for cell in header:
+        near = difflib.get_close_matches(plain(cell), unset, cutoff=0.8)
+        for term in near or [term for term in unset if plain(cell).startswith(term)]:
+            raise FreeridingError(f"rename the column {cell!r} to {term!r}, or remove it.")
 
-    def numeric(block: list[Row], start: int) -> bool:
-        return all(_is_entry(cell) for row in block[:50] for cell in row.cells[start:])
+    numbered = len({row.cells[0] for row in body}) == len(body)
+    if numbered and all(len(row.cells) == len(header) + 1 and row.cells[-1] for row in body):
+        body = [Row(row.line, row.cells[1:]) for row in body]  # R's header omits its row names
+    if plain(body[-1].cells[0]) == "total" and not all(body[-1].cells[:2]) and len(body) > 1:
+        body = body[:-1]
+    named = max(i + 1 for i, name in enumerate(header) if name)
+    width = max(named, min(len(header), len(body[0].cells)))
+    for row in body:
+        if len(row.cells) < width or any(row.cells[len(header) :]):
+            refuse(row, f"{len(row.cells)} cells, where {width} were expected.")
+        if not row.cells[u]:
+            refuse(row, "the link's first name is blank.")
 
-    if width > 2 and numeric(rest, 1) and len(head) in (width, width - 1):
-        columns = head[-(width - 1) :]
-        cornered = len(head) < width or not head[0] or not numbers.is_number(head[0])
-        named = (
-            cornered
-            and set(labels) <= set(columns)
-            and not (head[0] in labels and len(head) == width)
-        )
-        if named or ((not head[0] or len(head) < width) and len(rest) == len(columns)):
-            return _entries(rest, 1, labels, columns if set(labels) & set(columns) else labels)
-    if len(head) == len(rest) == width > 1 and numeric(rest, 0):
-        counted = head == [str(i) for i in range(width)] and all(
-            _entry(r.cells[i]) == 0 for i, r in enumerate(rest)
-        )
-        if (counted and width > 2) or (
-            not numeric(rows[:1], 0) and all(_entry(r.cells[i]) == 0 for i, r in enumerate(rest))
-        ):
-            return _entries(rest, 0, head, head)
-    if width > 2 and numeric(rows, 0):
-        binary = all(_entry(cell) in (0, 1) for row in rows[:50] for cell in row.cells[:2])
-        hollow = len(rows) == width and all(
-            _entry("".join(r.cells[i : i + 1])) == 0 for i, r in enumerate(rows)
-        )
-        if hollow and not binary and width == 3:
-            _refuse(rows[0], "this could be a matrix or an edge list. Add a header of names.")
-        if hollow or (binary and len(rows) > 2) or (width > 4 and len(rows) <= width):
-            names = [str(i) for i in range(width)]
-            return _entries(rows, 0, names[: len(rows)] + [""] * (len(rows) - width), names)
-    return None
-
-
-def _is_entry(cell: str) -> bool:
-    return cell.lower() in ("true", "false") or numbers.is_number(cell)
-
-
-def _entry(cell: str) -> float:
-    """1 for a link, 0 for none or a blank, and 2 for a link of another weight."""
-    if cell.lower() in numbers.BLANKS or cell.lower() == "false":
-        return 0
-    value = 1 if cell.lower() == "true" else numbers.number(cell.replace(",", "."))
-    return value if value in (0, 1) else 2
-
-
-def _entries(rows: list[Row], start: int, names: list[str], columns: list[str]) -> Listing:
-    for row in rows:
-        if len(row.cells) - start != len(columns):
-            _refuse(
-                row, f"{len(row.cells) - start} entries, in a matrix of {len(columns)} columns."
-            )
-    if len(rows) != len(columns) or sorted(names) != sorted(set(columns)):
-        _refuse(rows[-1], f"the matrix's {len(rows)} rows do not match its {len(columns)} columns.")
-    cells = pd.DataFrame([row.cells[start:] for row in rows], names, columns, object)[names]
-    codes, texts = pd.factorize(cells.to_numpy().ravel())
-    for text in texts:
-        if not _is_entry(text):
-            _refuse(
-                next(row for row in rows if text in row.cells[start:]), f"{text!r} is not a number."
-            )
-    linked = np.array([_entry(text) != 0 for text in texts])[codes].reshape(cells.shape)
-    listing = from_matrix(names, *np.nonzero(linked))
-    missing = np.isin(texts, ["NA", "NaN", "nan", "N/A"])[codes].sum()
-    listing.form = f"; {missing:,} missing entries taken as no link" if missing else ""
-    return listing
-
-
-def from_matrix(names: list[str], rows: np.ndarray, columns: np.ndarray) -> Listing:
-    pairs = list(zip(rows.tolist(), columns.tolist(), strict=True))
-    directed = set(pairs) != {pair[::-1] for pair in pairs}
-    links = [Link(names[i], names[j], {}, directed) for i, j in pairs]
-    reason = "with each row observing its columns" if directed else "since it is symmetric"
-    return Listing(links, {name: {} for name in names}, reason=reason)
+    first_seen = {row.cells[end]: row for row in reversed(body) for end in (u, v)}
+    for name, row in first_seen.items():
+        if name.endswith(".0") and name[:-2] in first_seen and name[:-2].isdigit():
+            refuse(row, f"{name} and {name[:-2]} look like one name. Write them alike.")
+        if name.count("(") != name.count(")"):
+            refuse(row, f"{name!r} seems to be part of a name. Put each name in quotes.")
+    return body

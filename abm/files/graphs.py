@@ -14,7 +14,7 @@ import numpy as np
 
 from freeriding import checks
 from freeriding.errors import FreeridingError
-from freeriding.files import edge_lists
+from freeriding.files import edge_lists, matrices
 from freeriding.files.links import Link, Listing, terms_of, to_graph
 from freeriding.files.rows import read_bytes, read_text, suffix
 
@@ -131,7 +131,7 @@ def _matrix_market(file: Path, encoding: str | None) -> Listing:
     checks.fits_in_memory("This graph", (height + entries) * NODE_BYTES, "Check its size line.")
     matrix = sparse.coo_array(scipy_io.mmread(io.StringIO(text)))
     matrix.data = np.nan_to_num(matrix.data)
-    return edge_lists.from_matrix([str(i + 1) for i in range(height)], *matrix.nonzero())
+    return matrices.from_entries([str(i + 1) for i in range(height)], *matrix.nonzero())
 
 
 def _pajek(file: Path, encoding: str | None) -> Listing:

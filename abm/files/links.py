@@ -2,12 +2,13 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import networkx as nx
 
 from freeriding import checks, network
 from freeriding.errors import FreeridingError
+from freeriding.files.rows import Row
 
 
 class Link(NamedTuple):
@@ -24,6 +25,10 @@ class Listing:
     nodes: dict[Hashable, dict[str, Any]] = field(default_factory=dict)
     form: str = ""
     reason: str = "as the file states"
+
+
+def refuse(row: Row, problem: str) -> NoReturn:
+    raise FreeridingError(f"line {row.line}: {problem}")
 
 
 def terms_of(attributes: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
@@ -50,7 +55,9 @@ def to_graph(listing: Listing, directed: bool | None) -> nx.Graph:
     checks.distinct("nodes", graph)
     for link in links:
         ends, terms = link[:2], _checked(link)
-        for u, v in (ends, ends[::-1]) if link.directed is False and directed is None else (ends,):
+        # Asked for one way, a two-way link keeps both unless its file lists only such, in order.
+        both = link.directed is False and (directed is None or True in stated or not link.line)
+        for u, v in (ends, ends[::-1]) if both else (ends,):
             if graph.get_edge_data(u, v, terms) != terms:
                 raise _refusal(
                     link, f"the link from {u} to {v} is listed twice, on different terms."

@@ -41,6 +41,8 @@ def parse(cells: pd.DataFrame, path: Path, separator: str, *, whole: bool = Fals
     if all(faults):
         fewest = min(faults, key=lambda bad: cells.isin(bad).to_numpy().sum())
         raise refusal(cells, fewest, path, f"is not a {'whole ' * whole}number")
+    if whole and not any(faults):  # nobody writes a count with three decimals
+        readings = [{text: max(reading[text] for reading in readings) for text in texts}] * 2  # type: ignore[type-var]
     # Between commas, a comma in a number is seldom a decimal one.
     if not any(faults) and separator not in ("", ","):
         doubts = [text for text in texts if str(readings[0][text]) != str(readings[1][text])]

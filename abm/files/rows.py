@@ -78,8 +78,10 @@ def read_text(path: Path, limit: int, encoding: str | None) -> tuple[str, str]:
     except (UnicodeError, LookupError) as error:
         raise FreeridingError(f"Cannot read {path} as {encoding}: {error}.") from None
     if "\0" in text:
-        raise FreeridingError(f"{path} is not text in {encoding}: it holds NUL bytes. Set encoding.")
-    return text, encoding
+        raise FreeridingError(
+            f"{path} is not text in {encoding}: it holds NUL bytes. Set encoding."
+        )
+    return text, "ASCII" if data.isascii() and len(text) * 2 > len(data) else encoding
 
 
 def read_rows(path: Path, limit: int, encoding: str | None) -> Rows:

@@ -1,5 +1,6 @@
 """The columns that a scenario wants from a user's table, as text or as numbers."""
 
+import itertools
 import os
 import re
 import sys
@@ -9,12 +10,13 @@ from pathlib import Path
 import pandas as pd
 
 from freeriding.errors import FreeridingError, some, unknown
-from freeriding.files import numbers
-from freeriding.files.rows import Row, read_rows
+from freeriding.files import columnar, numbers
+from freeriding.files.rows import Row, read_rows, suffix
 
 MAX_BYTES = 1_000_000_000
 TITLE_ROWS = 100  # how far down to look for the header
-_TOTAL = re.compile(r"(grand )?(totals?|sum|average|mean)\s*($|:)", re.IGNORECASE)
+_SUBTOTAL = re.compile(r"totals?\s*(:| [-–] )", re.IGNORECASE)  # "Total: Search network"
+_TOTAL = {"total", "totals", "grand total", "subtotal", "sum", "average", "mean"}
 
 
 def plain(name: str) -> str:
@@ -25,19 +27,28 @@ def plain(name: str) -> str:
 class Table:
     """A user's table. Its header is the first row that names two of the `known` columns.
 
-    Only those columns are kept. Rows are indexed by their lines in the file.
+    Only those columns are kept. Rows are indexed by their lines in the file. A file with no header
+    takes the names `headerless`, if a row's cell under the last of them is a number.
     """
 
     def __init__(
-        self, path: str | os.PathLike[str], known: Collection[str], *, encoding: str | None = None
+        self,
+        path: str | os.PathLike[str],
+        known: Collection[str],
+        *,
+        headerless: Sequence[str] = (),
+        encoding: str | None = None,
     ) -> None:
-        self.path = Path(path)
-        rows, self._separator, self.form = read_rows(self.path, MAX_BYTES, encoding)
+        self.path, self.totals = Path(path), 0
         wanted = set(map(plain, known))
-        self.header = self._find_header(rows, wanted)
-        self.totals = 0
-        self._cells = self._read(rows, [name for name in self.header if plain(name) in wanted])
-        if self._cells.empty:
+        if suffix(self.path) in columnar.FORMS:
+            self._separator, self.form = "", columnar.FORMS[suffix(self.path)]
+            self.header, self._cells = columnar.read(self.path, lambda name: plain(name) in wanted)
+        else:
+            rows, self._separator, self.form = read_rows(self.path, MAX_BYTES, encoding)
+            self.header, rows = self._find_header(rows, wanted, headerless)
+            self._cells = self._read(rows, [name for name in self.header if plain(name) in wanted])
+        if self._cells.empty and len(self._cells.columns):
             raise FreeridingError(f"{self.path} has a header, but no rows below it.")
 
     def matching(self, usual: Collection[str]) -> list[str]:
@@ -66,12 +77,21 @@ class Table:
         """Numbers, with NaN for a blank."""
         return numbers.parse(self._cells[list(columns)], self.path, self._separator, whole=whole)
 
-    def _find_header(self, rows: Iterator[Row], wanted: set[str]) -> list[str]:
-        widest: list[str] = []
-        for _, (_, cells) in zip(range(TITLE_ROWS), rows, strict=False):
-            if sum(plain(cell) in wanted for cell in cells) >= 2:
-                return cells
-            widest = max(widest, cells, key=len)
+    def _find_header(
+        self, rows: Iterator[Row], wanted: set[str], headerless: Sequence[str]
+    ) -> tuple[list[str], Iterator[Row]]:
+        top: list[Row] = []
+        for row in itertools.islice(rows, TITLE_ROWS):
+            if sum(plain(cell) in wanted for cell in row.cells if not cell.isdigit()) >= 2:
+                return row.cells, rows
+            top.append(row)
+        widest = max((row.cells for row in top), key=len, default=[])
+        size = len(headerless)
+        data = list(itertools.dropwhile(lambda row: sum(map(bool, row.cells)) < size, top))
+        if size and data and numbers.is_number(data[0].cells[size - 1]):
+            self.form += f", with no header, taken as {', '.join(headerless)}"
+            rest = map(str, range(size + 1, len(data[0].cells) + 1))
+            return [*headerless, *rest], itertools.chain(data, rows)
         raise FreeridingError(
             f"No row of {self.path} names the columns that are needed; the likeliest header is: "
             f"{some(widest)}. Rename the columns, or name them in the scenario's parameters."
@@ -88,7 +108,7 @@ class Table:
         for line, cells in rows:
             if cells == self.header or (cells[0].startswith("#") and not any(cells[1:])):
                 continue
-            if _TOTAL.match(cells[0] or next(filter(None, cells))):
+            if _is_total(cells, width):
                 self.totals += 1
                 continue
             if len(cells) < width or any(cells[len(self.header) :]):
@@ -96,6 +116,18 @@ class Table:
                     f"{self.path}, line {line}: {len(cells)} cells, but the header has {width}."
                 )
             lines.append(line)
+            last = cells
             for column, place in zip(kept, places, strict=True):
                 column.append(sys.intern(cells[place]))
-        return pd.DataFrame(dict(zip(columns, kept, strict=True)), index=lines, dtype=object)
+        table = pd.DataFrame(dict(zip(columns, kept, strict=True)), index=lines, dtype=object)
+        if lines and last[0].casefold() in _TOTAL:
+            self.totals += 1
+            return table.iloc[:-1]
+        return table
+
+
+def _is_total(cells: list[str], width: int) -> bool:
+    """A restaurant may be called Total, so above the last row the word needs a blank beside it."""
+    first, second, *_ = (*cells, "")
+    bare = (first or second).casefold() in _TOTAL and (len(cells) < width or "" in cells[:width])
+    return bare or bool(_SUBTOTAL.match(first) or _SUBTOTAL.match(second))

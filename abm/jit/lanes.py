@@ -45,7 +45,9 @@ def _not_below_the_top(_: Any, values: Any) -> Any:
             return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
         def rivals(start: Any) -> Any:
-            flags = builder.bitcast(builder.fcmp_unordered(">=", load(start), top), ir.IntType(LANES))
+            flags = builder.bitcast(
+                builder.fcmp_unordered(">=", load(start), top), ir.IntType(LANES)
+            )
             return builder.shl(builder.zext(flags, WORD), start)
 
         # The last four may overlap those before, which changes neither a maximum nor a union.

@@ -11,6 +11,7 @@ import pandas as pd
 
 import freeriding as fr
 from freeriding import scenarios
+from freeriding.analysis.export import write_csv
 from freeriding.analysis.paper.claims import CLAIMS
 from freeriding.analysis.paper.lab import Lab
 from freeriding.analysis.paper.references import REFERENCES
@@ -29,8 +30,7 @@ class Review:
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         with fr.new_folder(folder) as draft:
-            for name, table in ("claims", self.claims), ("references", self.references):
-                table.to_csv(draft / f"{name}.csv", index=False, encoding="utf-8-sig")
+            write_csv({"claims": self.claims, "references": self.references}, draft)
             for name, result in self.figures.items():
                 ax = plot_regret(result, value="hindsight_regret")
                 ax.set(xscale="linear", ylabel="mean realized regret (Section 6)")

@@ -1,0 +1,186 @@
+"""What each agent gets from watching, and what it gives by being watched."""
+
+import functools
+import itertools
+import math
+from collections.abc import Hashable, Sequence
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+import freeriding as fr
+from freeriding.analysis.burden import earlier
+from freeriding.analysis.trials import Progress, Towns, Trials, estimate, ratio, recast
+
+EXACT_UP_TO = 8  # watched agents
+BLOCKS = 8  # independent samples of coalitions, where there are more
+
+
+def contributions(
+    scenario: Towns,
+    reps: int = 16,
+    seed: int = 0,
+    *,
+    alone: fr.Policy | Sequence[fr.Policy] = (),
+    exact: bool | None = None,
+    level: float = 0.95,
+    progress: Progress = None,
+) -> pd.DataFrame:
+    """A row for each agent, with `received`, `given` and `net_ride`, each with its interval.
+
+    alone: self-reliant policies. `gain` is then the regret saved against the best of them.
+    exact: run every coalition; by default if at most eight agents are watched.
+    """
+    towns = [town.unfolded() for town in Trials(scenario, reps, seed).towns]
+    watched = {v for town in towns for _, v, edge in town.graph.edges(data=True) if fr.shows(edge)}  # type: ignore[union-attr]
+    players = sorted(watched, key=str)
+    exact = len(players) <= EXACT_UP_TO if exact is None else exact or len(players) < 2
+    if exact and len(players) > 20:
+        raise fr.FreeridingError(f"{len(players)} watched agents make too many coalitions to list.")
+    trials = Trials(towns, reps, seed, blocks=None if exact else BLOCKS, progress=progress)
+    rivals = [alone] if isinstance(alone, fr.Policy) else list(alone)
+    for policy in rivals:
+        if policy.needs:
+            raise fr.FreeridingError(f"alone takes self-reliant policies, and {policy!r} is not.")
+
+    # For each town or block: a row for each coalition, the empty one first and the whole one last
+    samples = [
+        _every(len(players)) if exact else _sample(len(players), np.random.default_rng([seed, u]))
+        for u in range(len(trials.towns))
+    ]
+    trials.plan(len(samples[0]) + 2 * len(rivals))
+
+    def variant(c: int, town: fr.Scenario, u: int) -> fr.Scenario:
+        return _observing(town, set(itertools.compress(players, samples[u][c])), whole=c == 0)
+
+    regrets = trials.regrets([functools.partial(variant, c) for c in range(len(samples[0]))])
+    saved = np.nan_to_num(regrets[0] - regrets)  # those left out pay as they do alone
+    received, worth = saved[-1], saved.sum(axis=2)
+    given = np.zeros_like(received)
+    places = [trials.names.index(name) for name in players]
+    for u in range(len(given) if players else 0):
+        given[u, places] = shapley(samples[u % len(samples)], worth[:, u])
+
+    actual, net = regrets[0] - received, received - given
+    columns = {"received": received, "given": given, "net_ride": net}
+    if rivals:
+        columns["gain"] = _best_alone(trials, rivals) - actual
+    table = pd.DataFrame({"agent": pd.Index(trials.names, tupleize_cols=False)})
+    table["role"] = [towns[0].agents[name].role for name in trials.names]
+    table["regret"] = actual.mean(axis=0)
+    for name, units in columns.items():
+        table = table.assign(**estimate(units, level, name))
+    roles = [
+        {"role": role, "measure": name}
+        | {
+            k: float(v)
+            for k, v in estimate(units[:, trials.having(role)].mean(axis=1), level).items()
+        }
+        for role in table.role.unique()
+        for name, units in columns.items()
+    ]
+    # Both need each unit's values, which the table's means have lost.
+    table.attrs = {
+        "exact": exact,
+        "roles": roles,
+        "unfairness": [_unfairness(received, given, level)],
+    }
+    return table
+
+
+def unfairness(table: pd.DataFrame) -> pd.DataFrame:
+    """From `contributions`: Σ|net_ride| / Σ(|received| + |given|), with its interval.
+
+    It is 0 where each gives as much as it gets, and 1 where those who get give nothing.
+    """
+    return _attached(table, "unfairness")
+
+
+def by_role(table: pd.DataFrame) -> pd.DataFrame:
+    """From `contributions`: each measure's mean for one agent of each role, with its interval."""
+    return _attached(table, "roles")
+
+
+def _attached(table: pd.DataFrame, name: str) -> pd.DataFrame:
+    if name not in getattr(table, "attrs", {}):
+        raise fr.FreeridingError("This takes the table that contributions returned.")
+    return pd.DataFrame(table.attrs[name])
+
+
+def shapley(coalitions: np.ndarray, worth: np.ndarray) -> np.ndarray:
+    """Over each size, a player's mean worth inside a coalition less the mean worth without it.
+
+    That is exact if every coalition is listed, and unbiased for a sample that treats players alike.
+    """
+    players, sizes = coalitions.shape[1], coalitions.sum(axis=1)
+    values = np.zeros(players)
+    for size in range(players + 1):
+        inside, worths = coalitions[sizes == size], worth[sizes == size]
+        if size > 0:
+            values += worths @ inside / inside.sum(axis=0)
+        if size < players:
+            values -= worths @ ~inside / (~inside).sum(axis=0)
+    values /= players
+    return values + (worth[-1] - worth[0] - values.sum()) / players  # a sample's zero-mean error
+
+
+def _every(players: int) -> np.ndarray:
+    return np.array(list(itertools.product([False, True], repeat=players)), bool)
+
+
+def _sample(players: int, rng: np.random.Generator) -> np.ndarray:
+    """For each size, groups cut from a random ring until all are covered, and their complements.
+
+    So each player is once alone, where most of the worth tends to lie, at about 2n·ln n runs.
+    """
+    groups = []
+    for size in range(1, players // 2 + 1):
+        ring = rng.permutation(players)
+        for start in range(math.ceil(players / size)):
+            groups.append((ring - start * size) % players < size)
+    return np.array(
+        [np.zeros(players, bool), *groups, *np.logical_not(groups), np.ones(players, bool)]
+    )
+
+
+def _observing(town: fr.Scenario, members: set[Hashable], *, whole: bool) -> fr.Scenario:
+    """The town with only `members` observed. Unless `whole`, it omits those that this isolates."""
+    assert town.graph is not None
+    graph = nx.DiGraph(
+        (u, v, dict(edge)) for u, v, edge in town.graph.edges(data=True) if v in members
+    )
+    graph.add_nodes_from(town.agents if whole or not graph else ())
+    for name in (reached := list(graph)):
+        for other in town.agents[name].policy.named_neighbours():
+            reached += [] if other in graph else [other]
+            if not graph.has_edge(name, other):
+                graph.add_edge(name, other, sees=())
+    return town.replace(agents={name: town.agents[name] for name in graph}, graph=graph)
+
+
+def _best_alone(trials: Trials, policies: list[fr.Policy]) -> np.ndarray:
+    """Each agent's regret under its best of these policies, picked on other seeds."""
+
+    def variant(policy: fr.Policy, town: fr.Scenario, _: int) -> fr.Scenario:
+        return recast(town, dict.fromkeys(town.agents, policy), graph=None)
+
+    variants = [functools.partial(variant, policy) for policy in policies]
+    picks = trials.regrets(variants, elsewhere=True).mean(axis=1).argmin(axis=0)
+    return np.take_along_axis(trials.regrets(variants), picks[None, None], axis=0)[0]
+
+
+def _unfairness(received: np.ndarray, given: np.ndarray, level: float) -> dict[str, float]:
+    def size(units: np.ndarray) -> np.ndarray:
+        """Σ|mean|, with signs from the earlier units, so that noise adds nothing."""
+        return (np.sign(earlier(units)) * units[1:]).sum(axis=1)
+
+    if len(received) < 2:
+        return estimate(np.array([np.nan]), level, "unfairness")
+    net, gross = size(received - given), size(received) + size(given)
+    found = (
+        ratio(net, gross, level, "unfairness")
+        if gross.any()
+        else estimate(gross, level, "unfairness")
+    )
+    return {name: float(value) for name, value in found.items()}

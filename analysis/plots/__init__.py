@@ -1,0 +1,18 @@
+"""Plots that take a result and return matplotlib axes."""
+
+from freeriding.analysis.plots.curves import plot_pulls, plot_regret, plot_sweep
+from freeriding.analysis.plots.fairness import plot_contributions, plot_game, plot_lorenz
+from freeriding.analysis.plots.graph import plot_graph
+from freeriding.analysis.plots.style import new_axes, save_plot
+
+__all__ = [
+    "new_axes",
+    "plot_contributions",
+    "plot_game",
+    "plot_graph",
+    "plot_lorenz",
+    "plot_pulls",
+    "plot_regret",
+    "plot_sweep",
+    "save_plot",
+]

@@ -1,0 +1,73 @@
+"""What all plots share. Colour is never the only cue, and a user's name is never mathematics."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+import freeriding as fr
+
+Axes = Any  # matplotlib's, which takes half a second to import
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart
+COLOURS = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"
+DASHES = "-", "--", "-.", ":"
+MARKERS = "osD^v"
+LEGEND_ENTRIES = 12
+
+
+def new_axes() -> Axes:
+    from matplotlib import pyplot
+
+    _, ax = pyplot.subplots(figsize=(6.4, 4), layout="constrained")
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def save_plot(ax: Axes, file: Path | IO[bytes]) -> None:
+    """Write the axes' figure as a PNG, and close it."""
+    from matplotlib import pyplot
+
+    ax.figure.savefig(file, format="png", dpi=150)
+    pyplot.close(ax.figure)
+
+
+def line(i: int) -> dict[str, Any]:
+    return {"color": COLOURS[i % len(COLOURS)], "linestyle": DASHES[i % len(DASHES)]}
+
+
+def marker(i: int) -> str:
+    return MARKERS[i % len(MARKERS)]
+
+
+def band(ax: Axes, x: Any, low: Any, high: Any, i: int) -> None:
+    ax.fill_between(x, low, high, color=line(i)["color"], alpha=0.2, linewidth=0)
+
+
+def text(name: Any, most: int = 40) -> str:
+    words = str(name)
+    return (words if len(words) <= most else words[: most - 1] + "…").replace("$", r"\$")
+
+
+def legend(ax: Axes, handles: Mapping[Any, Any], **options: Any) -> None:
+    if 0 < len(handles) <= LEGEND_ENTRIES:
+        ax.legend(handles.values(), map(text, handles), frameon=False, fontsize="small", **options)
+
+
+def caption(ax: Axes, words: str) -> None:
+    ax.set_title(words, fontsize="small", loc="right")
+
+
+def ticks(axis: Any, names: Iterable[Any], most: int = 12) -> None:
+    """Names at 0, 1, 2 …, thinned where there are many."""
+    listed = list(names)
+    places = np.arange(0, len(listed), -(-len(listed) // most))
+    axis.set_ticks(places, [text(listed[i], 24) for i in places])
+    if axis.axis_name == "x" and sum(len(str(listed[i])) for i in places) > 50:
+        axis.set_tick_params(rotation=30)
+
+
+def require_one_town(result: fr.Result) -> None:
+    if "sweep" in result.manifest:
+        raise fr.FreeridingError("This draws one town. Pick one with analysis.cell(result, …).")

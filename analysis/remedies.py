@@ -1,0 +1,116 @@
+"""Ways to get a town explored, and what each does to total regret and to fairness."""
+
+import copy
+import dataclasses
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import freeriding as fr
+from freeriding.analysis.burden import gini_of
+from freeriding.analysis.game import Game, verdict
+from freeriding.analysis.profiles import Profile, Profiles, Strategy
+from freeriding.analysis.trials import Progress, estimate
+
+
+class TakesTurns(fr.Policy):
+    """Explores in `duty` of every `cycle` pulls, and rides in the rest."""
+
+    def __init__(
+        self, explorer: fr.Policy, rider: fr.Policy, seat: int, duty: int, cycle: int
+    ) -> None:
+        self.explorer, self.rider = copy.deepcopy(explorer), copy.deepcopy(rider)
+        self.seat, self.duty, self.cycle = seat, duty, cycle
+        self.needs = {*explorer.needs, *rider.needs}
+
+    def start(self, view: fr.View) -> None:
+        self.listens = bool(self.explorer.needs)
+        self.explorer.start(view if self.listens else view._replace(neighbours=()))
+        self.rider.start(view)
+        self.on_duty = False
+
+    def observe(self, pull: fr.Pull) -> None:
+        self.rider.observe(pull)
+        if self.listens or (self.on_duty and pull.source == fr.SELF):
+            self.explorer.observe(pull)
+
+    def choose(self, turn: fr.Turn, rng: fr.Rng) -> int:
+        self.on_duty = (turn.n + self.seat) % self.cycle < self.duty
+        if self.on_duty:
+            return self.explorer.choose(turn, rng)
+        return self.rider.choose(turn, rng)
+
+
+def remedies(
+    game: Game, *, embargo: float | None = None, level: float = 0.95, progress: Progress = None
+) -> pd.DataFrame:
+    """A row for each remedy: who explores, the total regret, and the Gini coefficient of regret.
+
+    embargo: how long riders must wait to see a pull; by default a tenth of the horizon.
+    """
+    table, start, best = game.played
+    trials, explore, ride, n = table.trials, table.explore, table.ride, len(table.players)
+    wait = (
+        trials.towns[0].horizon / 10
+        if embargo is None
+        else fr.checks.number("embargo", embargo, least=0)
+    )
+    trials.progress, trials.planned, trials.done = progress, 0, 0
+    trials.plan(n + 12 if table.alike else 9 * n, "roughly ")
+    listener = dataclasses.replace(explore, policy=_listening(explore.policy, ride.policy))
+
+    def row(
+        remedy: str, explorers: int, said: str, costs: np.ndarray, paid: Any = 0.0
+    ) -> dict[str, Any]:
+        return (
+            {"remedy": remedy, "explorers": explorers, "equilibrium": said}
+            | estimate(costs.sum(axis=1), level, "total")
+            | estimate(table.total(start) - costs.sum(axis=1), level, "saved")
+            | gini_of(costs[:, :n] - paid, np.ones(n), level)
+        )
+
+    def settled(remedy: str, changed: Profiles, origin: Profile = start) -> dict[str, Any]:
+        rest = changed.best_responses(origin)
+        changed.measure([rest, *changed.switches(rest)])
+        return row(remedy, sum(rest), verdict(changed, rest, level), changed.costs[rest])
+
+    duty = max(1, sum(best))
+    rota = [
+        Strategy(TakesTurns(listener.policy, ride.policy, seat, duty, n), share=explore.share)
+        for seat in range(n)
+    ]
+    publishing = table.under(ride=dataclasses.replace(ride, share=explore.share))
+    excluding = table.under(explore=listener, ride=dataclasses.replace(ride, reads=False))
+    delaying = table.under(ride=dataclasses.replace(ride, waits=ride.waits + wait))
+    payment, said = _payment(table, best, level)
+    transfer = payment["payment"] * (np.array(best) - sum(best) / n)  # all players fund it equally
+    return pd.DataFrame(
+        [
+            settled("none", table),
+            row("take turns", duty, "by rule", table.costs_of([rota])[0]),
+            settled("readers must publish", publishing),
+            settled("only explorers read", excluding, table.first(n)),
+            settled(f"embargo of {wait:g}", delaying),
+            row("pay explorers", sum(best), said, table.costs[best], transfer) | payment,
+        ]
+    )
+
+
+def _listening(explorer: Any, rider: fr.Policy) -> fr.Policy:
+    """The explorer with `listen` on, if it has that and the riders' edges would serve it."""
+    if not hasattr(explorer, "listen"):
+        return explorer
+    listener = copy.deepcopy(explorer)
+    listener.listen = True
+    return listener if set(listener.needs) <= set(rider.needs) else explorer
+
+
+def _payment(table: Profiles, best: Profile, level: float) -> tuple[dict[str, Any], str]:
+    """The least that keeps the optimum's explorers exploring, and whether its riders stay so."""
+    table.measure(table.switches(best))
+    gains = {seat: table.temptation(best, seat) for seat in table.switches(best).values()}
+    nothing = np.zeros(len(table.total(best)))
+    needed = max([nothing, *(gain for seat, gain in gains.items() if best[seat])], key=np.mean)
+    lured = any((gain + needed).mean() > 0 for seat, gain in gains.items() if not best[seat])
+    return estimate(needed, level, "payment"), "no" if lured else "at the margin"

@@ -1,0 +1,132 @@
+"""Many variants of a town, run on the same luck."""
+
+import logging
+import math
+import os
+import warnings
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+import freeriding as fr
+from freeriding.analysis.summary import student
+from freeriding.analysis.sweep import luck
+
+Towns = fr.Scenario | Sequence[fr.Scenario]
+Variant = Callable[[fr.Scenario, int], fr.Scenario]
+Progress = Callable[[float], None] | None
+ELSEWHERE = 2**31  # added to a seed, for choices that must not see the luck that judges them
+
+log = logging.getLogger("freeriding")
+
+
+class Trials:
+    """Independent units to take intervals over.
+
+    A unit is a replication of one town, or the mean of `reps` replications of each of several.
+    With `blocks`, one town's replications fall into that many units, each with its own variant.
+    """
+
+    def __init__(
+        self,
+        towns: Towns,
+        reps: int,
+        seed: int,
+        *,
+        blocks: int | None = None,
+        progress: Progress = None,
+    ) -> None:
+        self.towns = [towns] if isinstance(towns, fr.Scenario) else list(towns)
+        if not self.towns or not all(isinstance(town, fr.Scenario) for town in self.towns):
+            raise fr.FreeridingError("This takes a Scenario, or a list of instances of one.")
+        self.names = sorted(self.towns[0].agents, key=str)
+        if any(town.agents.keys() != set(self.names) for town in self.towns):
+            raise fr.FreeridingError("The instances must all have the same agents.")
+        self.reps, self.seed = fr.checks.whole("reps", reps, least=1), fr.checks.whole("seed", seed)
+        self.pooled = len(self.towns) > 1 or blocks is not None
+        if len(self.towns) == 1 and blocks:
+            self.towns *= min(blocks, self.reps)
+            self.reps = math.ceil(self.reps / len(self.towns))
+        # Each run may be tiny, but there are many.
+        pulls = self.reps * self.towns[0].horizon * len(self.names)
+        self.engine = "compiled" if pulls >= 2000 else "events"
+        self.progress, self.planned, self.done = progress, 0, 0
+
+    def plan(self, variants: int, about: str = "") -> None:
+        self.planned += variants * len(self.towns)
+        log.info("This needs %s%s runs.", about, f"{variants * len(self.towns):,}")
+
+    def regrets(self, variants: Sequence[Variant], *, elsewhere: bool = False) -> np.ndarray:
+        """Final regret by variant, unit and agent in name order; NaN for one that was left out."""
+        seed = self.seed + ELSEWHERE * elsewhere
+        work = [(variant, u, seed) for variant in variants for u in range(len(self.towns))]
+        found = []
+        pool = ThreadPoolExecutor(os.cpu_count() if self.engine == "compiled" else 1)
+        try:
+            for rows in pool.map(lambda job: self._run(*job, alone=len(work) == 1), work):
+                found.append(rows)
+                self.done += 1
+                if self.progress:
+                    self.progress(min(1, self.done / max(self.planned, 1)))
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return np.reshape(found, (len(variants), -1, len(self.names)))
+
+    def _run(self, variant: Variant, u: int, seed: int, *, alone: bool) -> np.ndarray:
+        town = variant(self.towns[u], u)
+        options: dict[str, Any] = {"reps": self.reps, "checkpoints": [], "seed": seed}
+        options |= {"seed": luck(seed, u)} if self.pooled else {}
+        try:
+            jobs = None if alone or self.engine == "events" else 1
+            result = fr.run(town, engine=self.engine, jobs=jobs, **options)
+        except fr.CannotCompile as reason:
+            if self.engine == "compiled":
+                self.engine = "events"
+                warnings.warn(
+                    f"{reason} Using the events engine.", fr.FallbackWarning, stacklevel=2
+                )
+            result = fr.run(town, engine="events", **options)
+        rows = np.full((self.reps, len(self.names)), np.nan)
+        present = [name in town.agents for name in self.names]
+        rows[:, present] = result.regret.regret.to_numpy().reshape(self.reps, -1)
+        return rows.mean(axis=0, keepdims=True) if self.pooled else rows
+
+    def having(self, role: str) -> np.ndarray:
+        return np.array([self.towns[0].agents[name].role == role for name in self.names])
+
+
+def recast(
+    town: fr.Scenario, policies: Mapping[Hashable, fr.Policy], **changes: Any
+) -> fr.Scenario:
+    """The town with other policies, by name, in the same roles."""
+    agents = {
+        name: agent.replace(policy=policies[name], role=agent.role) if name in policies else agent
+        for name, agent in town.agents.items()
+    }
+    return town.replace(agents=agents, **changes)
+
+
+def estimate(units: np.ndarray, level: float, name: str | None = None) -> dict[str, Any]:
+    """The mean over the first axis, with Student's interval: as `name`, `name_low` and so on."""
+    count = len(units)
+    se = units.std(axis=0, ddof=1) / math.sqrt(count) if count > 1 else units[0] * np.nan
+    return _named(student(units.mean(axis=0), se, count, level), name)
+
+
+def ratio(
+    above: np.ndarray, below: np.ndarray, level: float, name: str | None = None
+) -> dict[str, Any]:
+    """A ratio of means, with the delta method's interval."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        mean = above.mean(axis=0) / below.mean(axis=0)
+        return estimate(mean + (above - mean * below) / below.mean(axis=0), level, name)
+
+
+def _named(columns: dict[str, Any], name: str | None) -> dict[str, Any]:
+    if name is None:
+        return columns
+    return {name: columns["mean"]} | {
+        f"{name}_{part}": columns[part] for part in ("low", "high", "se")
+    }

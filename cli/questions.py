@@ -1,0 +1,172 @@
+"""The commands that answer who pays, and what would help."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import pandas as pd
+import typer
+
+import freeriding as fr
+from freeriding import analysis
+from freeriding.cli import output
+from freeriding.cli.options import (
+    Instances,
+    Name,
+    Out,
+    Reps,
+    Seed,
+    Settings,
+    app,
+    new,
+    towns,
+)
+
+Policy = Annotated[str | None, typer.Option(metavar="POLICY", show_default="the scenario's")]
+Share = Annotated[float, typer.Option(help="The chance that such an agent publishes a pull.")]
+
+
+@app.command()
+def value(
+    name: Annotated[str, typer.Argument(metavar="STORY", help="ads or yelp.")],
+    settings: Settings = None,
+    instances: Instances = None,
+    reps: Annotated[int | None, typer.Option(show_default="200 for ads, 40 for yelp")] = None,
+    seed: Seed = 0,
+    out: Out = None,
+) -> None:
+    """What each tier of subscription is worth, or what each way of showing reviews costs."""
+    fr.checks.one_of("story", name, ["ads", "yelp"])
+    made, folder = _begin(name, settings, instances, out, "value")
+    options: dict[str, Any] = {"seed": seed} | ({} if reps is None else {"reps": reps})
+    shown: tuple[str, ...]
+    with output.progress("Running") as report:
+        if name == "ads":
+            table = analysis.subscription_values(made, progress=report, **options)
+            title, shown = "Clicks gained, against no subscription", ("worth", "tier", "policy")
+        else:
+            table = analysis.review_costs(made, progress=report, **options)
+            title, shown = (
+                "Stars lost per diner, against full reviews",
+                ("cost", "role", "site", "policy"),
+            )
+    output.say(f"\n{title}\n")
+    output.estimates(table, shown[1:], shown[0])
+    _save(folder, {"value": table}, {})
+
+
+@app.command()
+def burden(
+    name: Name,
+    settings: Settings = None,
+    instances: Instances = None,
+    alone: Annotated[
+        list[str] | None, typer.Option(metavar="POLICY", help="A self-reliant policy to beat.")
+    ] = None,
+    reps: Annotated[int, typer.Option(help="Replications for each coalition.")] = 16,
+    seed: Seed = 0,
+    out: Out = None,
+) -> None:
+    """Who bears the regret, what each agent gives and receives, and how unfair that is."""
+    made, folder = _begin(name, settings, instances, out, "burden")
+    rivals = [fr.parse_policy(text) for text in alone or ()]
+    with output.progress("Running") as report:
+        flows = analysis.contributions(made, reps, seed, alone=rivals, progress=report)
+        result = fr.run(made[0], reps=max(reps, 100), seed=seed)
+    tables = {
+        "burden": analysis.burden(result),
+        "lorenz": analysis.lorenz(result),
+        "gini": analysis.gini(result),
+        "contributions": flows,
+        "roles": analysis.by_role(flows),
+        "unfairness": analysis.unfairness(flows),
+    }
+    shares = (
+        tables["burden"].groupby("role")[["pull_share", "regret_share", "exploration_share"]].sum()
+    )
+    output.say(
+        "\nShares of the whole town's" + (" (the first instance)" if instances else "") + "\n"
+    )
+    output.table(
+        ["role", "pulls", "regret", "exploratory pulls"],
+        [(role, *(f"{share:.1%}" for share in row)) for role, *row in shares.itertuples()],
+    )
+    output.say("\nRegret saved, per agent\n")
+    output.estimates(tables["roles"], ["role", "measure"])
+    output.say()
+    output.figure("Gini coefficient of regret", tables["gini"], "gini")
+    output.figure(
+        "Unfairness, from 0 (all give as they get) to 1", tables["unfairness"], "unfairness"
+    )
+    plots = {
+        "lorenz": analysis.plot_lorenz(result),
+        "contributions": analysis.plot_contributions(flows),
+    }
+    _save(folder, tables, plots)
+
+
+@app.command()
+def game(
+    name: Name,
+    settings: Settings = None,
+    instances: Instances = None,
+    explore: Policy = None,
+    ride: Policy = None,
+    explore_share: Share = 1.0,
+    ride_share: Share = 0.0,
+    alike: Annotated[bool | None, typer.Option(show_default="as the scenario declares")] = None,
+    remedies: Annotated[bool, typer.Option(help="Also compare the remedies.")] = True,
+    reps: Reps = 40,
+    seed: Seed = 0,
+    out: Out = None,
+) -> None:
+    """Let each agent choose to explore or to ride: equilibria, the optimum, and remedies."""
+    made, folder = _begin(name, settings, instances, out, "game")
+    explorer, rider = (
+        analysis.Strategy(text and fr.parse_policy(text), share=share)
+        for text, share in ((explore, explore_share), (ride, ride_share))
+    )
+    with output.progress("Playing") as report:
+        found = analysis.game(
+            made, explore=explorer, ride=rider, alike=alike, reps=reps, seed=seed, progress=report
+        )
+    labels = [column for column in ("explorers", "who", "equilibrium") if column in found.profiles]
+    output.say("\nTotal regret in equilibrium\n")
+    output.estimates(found.equilibria, labels, "total")
+    output.say("\nTotal regret at the social optimum\n")
+    output.estimates(found.optimum, labels, "total")
+    output.say()
+    if found.price_of_anarchy.empty:
+        output.say("No profile that was run is a pure equilibrium.")
+    else:
+        output.figure("Price of anarchy", found.price_of_anarchy, "price_of_anarchy")
+    if not found.complete:
+        output.say("Profiles were searched, so a worse equilibrium or a better optimum may exist.")
+    names = "profiles", "payoffs", "equilibria", "optimum", "price_of_anarchy"
+    tables = {table: getattr(found, table) for table in names}
+    if remedies:
+        with output.progress("Trying remedies") as report:
+            tables["remedies"] = table = analysis.remedies(found, progress=report)
+        output.say("\nTotal regret under each remedy\n")
+        gini = [f"{row.gini:.2f} ± {row.gini_high - row.gini:.2f}" for row in table.itertuples()]
+        output.estimates(
+            table.assign(Gini=gini), ["remedy", "explorers", "equilibrium", "Gini"], "total"
+        )
+        output.figure("\nThe payment to each explorer", table.tail(1), "payment")
+    _save(folder, tables, {"game": analysis.plot_game(found)})
+
+
+def _begin(
+    name: str, settings: list[str] | None, instances: int | None, out: Path | None, kind: str
+) -> tuple[list[fr.Scenario], Path]:
+    made, folder = towns(name, settings, instances), new(out, f"{Path(name).stem}-{kind}")
+    for note in made[0].notes:
+        output.say(note)
+    return made, folder
+
+
+def _save(folder: Path, tables: dict[str, pd.DataFrame], plots: dict[str, Any]) -> None:
+    with fr.new_folder(folder) as draft:
+        analysis.write_csv(tables, draft)
+        for name, ax in plots.items():
+            analysis.save_plot(ax, draft / f"{name}.png")
+    output.say(f"\nSaved the tables{' and plots' * bool(plots)} in {folder}")

@@ -1,0 +1,109 @@
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import assert_agrees, on_both_engines, refused, regret, shared
+
+import freeriding as fr
+from freeriding import analysis, scenarios
+
+# Rates are exactly (1, 2) × (1, 3) per thousand, and one cell is empty.
+CLEAN = """\
+interest,age,gender,impressions,clicks
+007,young,F,4000,4
+007,old,F,2000,6
+cars,young,F,500000,1000
+cars,young,F,1000,2
+"""
+RATES = {"cars": [6, 2], "007": [3, 1]}
+GOOGLE = """\
+Keyword report
+"1 May - 31 May"
+Status\tKeyword\tAge\tImpr.\tClicks
+Enabled\t007\tyoung\t"4,000"\t4
+Enabled\t007\told\t"2,000"\t6
+Enabled\tcars\tyoung\t"501,000"\t"1,002"
+Paused\tboats\tyoung\t --\t --
+ --\tTotal: Search\t --\t"507,000"\t"1,012"
+Total: Account\t --\t --\t"507,000"\t"1,012"
+"""
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CLEAN.encode(),
+        CLEAN.replace("\n", "\r").upper().replace("CARS", "cars").encode("utf-8-sig"),
+        CLEAN.replace(",", ";").replace("000;", ".000;").encode(),
+        CLEAN.replace(",", ";").replace("000;", "\u00a0000;").encode("cp1252"),
+        f"{CLEAN}Total,,,507000,1012\n".encode(),
+        CLEAN.replace("cars,young,F,1000", "007,Total,F,6000,10\ncars,young,F,1000").encode(),
+        GOOGLE.encode("utf-16"),
+    ],
+)
+def test_a_report_as_platforms_export_it(saved, tmp_path):
+    (file := tmp_path / "a.csv").write_bytes(saved)
+    arms = scenarios.ads(report=file).arms
+    assert list(arms.names) == list(RATES)
+    assert arms.per_thousand == pytest.approx(np.array(list(RATES.values())))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (CLEAN.replace("4000,4", "3,4"), "line 2, column clicks: there cannot be 4 clicks on 3"),
+        (CLEAN.replace("2000,6", "2000,6.5"), "line 3, column clicks: '6.5' is not a whole number"),
+        (CLEAN.replace("gender", "keyword"), "Set niche.*interest, keyword"),
+        (CLEAN.replace("007,young", "007,old"), "share no segment"),
+    ],
+)
+def test_a_bad_report_is_refused(text, cause, tmp_path):
+    (file := tmp_path / "a.csv").write_text(text)
+    with refused(cause):
+        scenarios.ads(report=file)
+
+
+def test_the_fit_reproduces_the_real_reports_totals():
+    file = shared("ads/KAG_conversion_data.csv")
+    arms = scenarios.ads(report=file, niches=40, segment="age+gender").arms
+    cells = pd.read_csv(file, dtype={"interest": str}).groupby(["interest", "age", "gender"]).sum()
+    shown, clicks = (
+        cells[name]
+        .unstack(["age", "gender"], fill_value=0)
+        .sort_index(axis=1)
+        .loc[list(arms.names)]
+        for name in ("Impressions", "Clicks")
+    )
+    fitted = shown * arms.per_thousand / 1000
+    for axis in 0, 1:
+        assert fitted.sum(axis=axis).tolist() == pytest.approx(clicks.sum(axis=axis).tolist())
+
+
+def test_the_real_report_matches_a_prototype():
+    file = shared("ads/KAG_conversion_data.csv")
+    towns = [scenarios.ads(report=file, tier="placements", instance=i) for i in range(20)]
+    results = [fr.run(town, reps=3, seed=i) for i, town in enumerate(towns)]
+    assert set(results[0].agents.best_arm) == {"28"}
+    for role, clicks in ("explorer", 625), ("rider", 91):
+        assert_agrees([250 * regret(r, 365, role=role).mean() for r in results], clicks, 0.5)
+
+
+def test_audiences_matter_in_the_synthetic_market():
+    result = on_both_engines(scenarios.ads(horizon=30, tier="audiences", delay=3))
+    assert result.agents.best_arm.nunique() > 1
+
+
+def test_a_tier_is_worth_the_clicks_that_its_best_policy_saves():
+    options = {"rivals": 5, "niches": 3, "horizon": 100}
+    table = analysis.subscription_values(scenarios.ads(**options), reps=50).set_index("tier")
+    lost = {
+        tier: 250
+        * regret(
+            fr.run(scenarios.ads(tier=tier, subscriber=policy, **options), reps=50),
+            100,
+            role="rider",
+        )
+        for tier, policy in table.policy.items()
+    }
+    for tier, row in table.iterrows():
+        saved = lost["none"] - lost[tier]
+        assert [row.worth, row.worth_se] == pytest.approx([saved.mean(), saved.sem()])

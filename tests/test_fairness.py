@@ -1,0 +1,222 @@
+"""The measures on towns small enough to work out by hand.
+
+Arm 0 pays 0 and arm 1 pays 1, over ten rounds. A copier alone stays on arm 0, and pays 10.
+"""
+
+import itertools
+import math
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import COINS, on_both_engines, refused
+
+import freeriding as fr
+from freeriding import analysis
+from freeriding.analysis.contributions import _every, _sample, shapley
+from freeriding.analysis.remedies import TakesTurns
+
+ARMS = fr.Discrete([[0], [1]])
+
+
+class Copier(fr.Policy):
+    """Pulls its habit until it sees a pull, and then the highest arm that it has seen."""
+
+    needs = {"actions"}
+
+    def __init__(self, habit=0):
+        self.habit = habit
+
+    def start(self, view):
+        self.seen = -1
+
+    def observe(self, pull):
+        if pull.source != fr.SELF:
+            self.seen = max(self.seen, pull.arm)
+
+    def choose(self, turn, rng):
+        return self.habit if self.seen < 0 else self.seen
+
+
+class Slow(fr.Policy):
+    """Pays 4 to find the good arm."""
+
+    def choose(self, turn, rng):
+        return int(turn.n > 4)
+
+
+def town(edges, **agents):
+    graph = nx.empty_graph(agents, nx.DiGraph)
+    graph.add_edges_from(edges)
+    return fr.Scenario(ARMS, agents, graph, horizon=10)
+
+
+def flows(scenario, **options):
+    return analysis.contributions(scenario, reps=2, **options).set_index("agent")
+
+
+def test_shapley_values_by_hand():
+    """Worth: 9 with a or b, who are substitutes; else 5 with s. Nobody watches u or r."""
+    good = fr.Fixed(1)
+    scenario = town(["ra", "rb", "rs"], a=good, b=good, s=Slow(), u=good, r=Copier())
+    table = flows(scenario, alone=[fr.Fixed(0), Slow()])
+    given = {"a": (9 - 5 / 3) / 2, "b": (9 - 5 / 3) / 2, "r": 0, "s": 5 / 3, "u": 0}
+    assert table.given.to_dict() == pytest.approx(given)
+    assert table.received.to_dict() == {"a": 0, "b": 0, "r": 9, "s": 0, "u": 0}
+    assert table.net_ride.sum() == pytest.approx(0)
+    assert table.gain["r"] == 3
+    assert analysis.unfairness(table).unfairness[0] == pytest.approx(1)
+
+
+def test_a_misleading_agent_gives_less_than_nothing():
+    table = flows(town(["rm"], m=fr.Fixed(0), r=Copier(habit=1)))
+    assert (table.given["m"], table.received["r"]) == (-9, -9)
+
+
+def test_a_relay_shares_the_credit_and_unusable_edges_refuse_nothing():
+    """r copies q, who copies a. With a alone 9 is saved, and with both 9 + 8."""
+    edges = ["qa", "rq", ("r", "a", {"sees": "rewards"})]
+    table = flows(town(edges, a=fr.Fixed(1), q=Copier(), r=Copier()))
+    assert table.given.to_dict() == pytest.approx({"a": 13, "q": 4, "r": 0})
+    assert analysis.unfairness(table).unfairness[0] == pytest.approx((13 + 5 + 8) / 34)
+
+
+def test_the_formula_is_shapleys_and_its_sample_is_unbiased():
+    rng, coalitions = np.random.default_rng(0), _every(5)
+    worth = dict(zip(map(tuple, coalitions), rng.normal(size=32), strict=True))
+    expected = np.zeros(5)
+    for order in itertools.permutations(range(5)):
+        inside = np.zeros(5, bool)
+        for player in order:
+            before, inside[player] = worth[tuple(inside)], True
+            expected[player] += (worth[tuple(inside)] - before) / math.factorial(5)
+
+    def values(rows):
+        return shapley(rows, np.array([worth[tuple(row)] for row in rows]))
+
+    assert values(coalitions) == pytest.approx(expected)
+    sampled = pd.DataFrame(values(_sample(5, rng)) for _ in range(2000))
+    assert (abs(sampled.mean() - expected) < 4 * sampled.sem()).all()
+    assert sampled.sum(axis=1).to_numpy() == pytest.approx(expected.sum())
+
+
+def symmetric(n):
+    return fr.Scenario(
+        COINS, dict.fromkeys(range(n), fr.UCB(listen=True)), nx.cycle_graph(n), horizon=200
+    )
+
+
+@pytest.mark.parametrize("exact", [True, False])
+def test_a_symmetric_town_is_fair(exact):
+    table = analysis.contributions(symmetric(4), reps=40, exact=exact, level=0.9999)
+    index = analysis.unfairness(table).iloc[0]
+    assert index.unfairness_low <= 0 <= index.unfairness_high
+    assert ((table.net_ride_low <= 0) & (table.net_ride_high >= 0)).all()
+    assert analysis.by_role(table).set_index("measure").low["received"] > 0
+
+
+def test_noise_between_equals_is_not_inequality():
+    result = fr.run(fr.Scenario(COINS, dict.fromkeys(range(300), fr.Greedy()), horizon=200), reps=8)
+    means = np.sort(result.regret.query("t == 200").groupby("agent").regret.mean())
+    assert 1 - 2 * np.trapezoid(means.cumsum() / means.sum(), dx=1 / 300) > 0.2  # the naive Gini
+    index = analysis.gini(result).iloc[0]
+    assert abs(index.gini) < 4 * index.gini_se < 0.2
+
+
+def test_shares_and_gini_by_hand():
+    late = fr.Agent(fr.Fixed(0), joins=6)
+    result = fr.run(town([], a=fr.Fixed(1), b=Slow(), c=late), reps=3)
+    table = analysis.burden(result)
+    assert table.pull_share.tolist() == pytest.approx([0.4, 0.4, 0.2])
+    assert table.exploration_share.tolist() == pytest.approx([0, 4 / 9, 5 / 9])
+    curve = analysis.lorenz(result)
+    assert np.interp([0.4, 0.8], curve.pull_share, curve.regret_share) == pytest.approx([0, 4 / 9])
+    area = 0.4 * 2 / 9 + 0.2 * 13 / 18
+    assert analysis.gini(result).gini[0] == pytest.approx(1 - 2 * area)
+    with refused("two replications"):
+        analysis.gini(fr.run(town([], a=Slow()), reps=1))
+
+
+class Learns(Copier):
+    """Told anything by round 2, it pulls the good arm, and so pays 1."""
+
+    def choose(self, turn, rng):
+        return int(self.seen >= 0)
+
+
+def everyone(n):
+    return town(itertools.permutations("abcdefgh"[:n], 2), **dict.fromkeys("abcdefgh"[:n], Slow()))
+
+
+def test_two_players_play_chicken():
+    """Exploring costs 4, riding behind an explorer 1, and riding behind a rider 10."""
+    found = analysis.game(everyone(2), ride=Learns(), reps=2)
+    assert dict(zip(found.profiles.who, found.profiles.total, strict=True)) == {
+        "nobody": 20,
+        "a": 5,
+        "b": 5,
+        "a + b": 8,
+    }
+    assert dict(zip(found.equilibria.who, found.equilibria.equilibrium, strict=True)) == {
+        "a": "yes",
+        "b": "yes",
+    }
+    assert found.price_of_anarchy.price_of_anarchy[0] == 1
+
+
+def test_whether_riders_publish_decides_the_outcome():
+    found = analysis.game(everyone(2), ride=analysis.Strategy(Learns(), share=1), reps=2)
+    assert found.equilibria.who.tolist() == ["nobody"]
+
+
+def test_a_dilemma_and_its_remedies():
+    """Three alike. Riding costs 3 alone, so nobody explores: 9 in all, against 4 + 1 + 1."""
+
+    class Muddles(Copier):
+        def choose(self, turn, rng):
+            return int(self.seen >= 0 or turn.n > 3)
+
+    found = analysis.game(everyone(3), ride=Muddles(), alike=True, reps=3)
+    assert found.profiles.total.tolist() == [9, 6, 9, 12]
+    assert found.equilibria.explorers.tolist() == [0]
+    assert found.price_of_anarchy.price_of_anarchy[0] == 1.5
+    table = analysis.remedies(found, embargo=1).set_index("remedy")
+    assert table.total.drop("take turns").tolist() == [9, 3, 9, 9, 6]
+    assert table.payment["pay explorers"] == 1
+    net = np.array([4 - 2 / 3, 1 + 1 / 3, 1 + 1 / 3])
+    assert table.gini["pay explorers"] == pytest.approx(
+        abs(net - net[:, None]).mean() / 2 / net.mean()
+    )
+
+
+def test_best_responses_find_an_equilibrium_among_many():
+    found = analysis.game(everyone(7), ride=Learns(), reps=2)
+    assert not found.complete
+    assert set(found.equilibria.explorers) == {1}
+    assert found.optimum.total[0] == 4 + 6
+
+
+def test_noise_leaves_a_tie_undecided():
+    class Coin(fr.Policy):
+        def choose(self, turn, rng):
+            return 1 - rng.integers(2)
+
+    found = analysis.game(town([], a=fr.Uniform()), ride=Coin(), reps=50, level=0.9999)
+    assert set(found.profiles.equilibrium) == {"undecided"}
+
+
+def test_taking_turns_compiles_and_keeps_its_rota():
+    agents = {i: TakesTurns(fr.Fixed(0), fr.Fixed(2), i, 1, 3) for i in range(3)}
+    pulls = on_both_engines(fr.Scenario(COINS, agents, horizon=9)).pulls
+    assert set(pulls[pulls.arm == 0].groupby(["rep", "t"]).size()) == {1}
+    assert set(pulls[pulls.arm == 0].groupby(["rep", "agent"]).size()) == {3}
+
+
+@pytest.mark.parametrize(("name", "plot"), [("burden", "lorenz.png"), ("game", "game.png")])
+def test_the_commands(command, tmp_path, name, plot):
+    args = "--set diners=3 --set riders=1 --set horizon=12 --reps 3 --out a"
+    code, text = command(name, "yelp", *args.split())
+    assert code == 0, text
+    assert "This needs" in text
+    assert (tmp_path / "a" / plot).exists()
