@@ -14,12 +14,13 @@ import numpy as np
 import pandas as pd
 import pyarrow
 
+from freeriding import notebook
 from freeriding.errors import FreeridingError
 from freeriding.folders import new_folder
 from freeriding.tables import labels
 
 FORMAT = 1
-VERSION = importlib.metadata.version("freeriding")
+__version__ = importlib.metadata.version("freeriding")
 TABLES = "regret", "agents", "arms", "edges", "pulls"
 NAME_COLUMNS = {
     "agents": ("agent", "observer", "observed"),
@@ -40,7 +41,7 @@ class Result:
 
     @classmethod
     def of(cls, tables: Mapping[str, pd.DataFrame], settings: Mapping[str, Any]) -> Self:
-        return cls(**tables, manifest={"format": FORMAT, "version": VERSION, **settings})
+        return cls(**tables, manifest={"format": FORMAT, "version": __version__, **settings})
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -60,6 +61,15 @@ class Result:
             manifest = {**self.manifest, "tables": list(self.tables), "names": spellings}
             (draft / "manifest.json").write_text(json.dumps(manifest, indent=2) + "\n", "utf-8")
         return Path(folder)
+
+    def _repr_html_(self) -> str:
+        cells = [column for column in self.regret if column.startswith("param_")]
+        ends = self.regret.groupby(cells).t.transform("max") if cells else self.manifest["horizon"]
+        groups = [column for column in cells if column != "param_instance"] + ["role"]
+        means = self.regret[self.regret.t == ends].groupby(groups).regret.mean()
+        header = [*groups, "mean regret at the horizon"]
+        rows = means.round(3).reset_index().to_numpy().tolist()
+        return notebook.card(repr(self), header, rows, self.notes)
 
     def __repr__(self) -> str:
         return (

@@ -13,6 +13,7 @@ from freeriding.engines import events
 from freeriding.engines.compiled import Program
 from freeriding.errors import CannotCompile, FallbackWarning, FreeridingError
 from freeriding.ledger import Job, Ledger, Tick
+from freeriding.notebook import shown
 from freeriding.result import Result
 from freeriding.scenario import Scenario
 
@@ -41,7 +42,7 @@ def run(
     checkpoints: the rounds at which to record regret. The horizon is always one.
     trace: also keep every pull, in `result.pulls`.
     hindsight: also compute `hindsight_regret`, which draws from every arm in every round.
-    progress: called now and then with the fraction that is done.
+    progress: called now and then with the fraction that is done. A notebook shows a bar.
     """
     if not isinstance(scenario, Scenario):
         raise FreeridingError(f"run takes a Scenario, not {scenario!r}.")
@@ -49,8 +50,7 @@ def run(
     seed = checks.whole("seed", seed)
     jobs = None if jobs is None else checks.whole("jobs", jobs, least=1)
     checks.one_of("engine", engine, ENGINES)
-    if progress is not None and not callable(progress):
-        raise FreeridingError(f"progress must be a function, such as print, not {progress!r}.")
+    progress = shown(progress)
     town = scenario.town()
     job = Job(
         town,
@@ -115,14 +115,13 @@ def _batches(reps: int, jobs: int, most: int) -> list[range]:
     return [range(reps * i // count, reps * (i + 1) // count) for i in range(count)]
 
 
-def _ticker(progress: Callable[[float], None] | None, reps: int) -> Tick:
+def _ticker(progress: Callable[[float], None], reps: int) -> Tick:
     done = 0.0
 
     def tick(step: float) -> None:
         nonlocal done
         done += step
-        if progress is not None:
-            progress(min(1.0, done / reps))
+        progress(min(1.0, round(done / reps, 9)))
 
     return tick
 

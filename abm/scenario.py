@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from types import MappingProxyType
@@ -10,7 +11,7 @@ from typing import Any, Self
 import networkx as nx
 import numpy as np
 
-from freeriding import checks, network
+from freeriding import checks, network, notebook
 from freeriding.arms import Arms
 from freeriding.errors import FreeridingError, unknown
 from freeriding.fingerprint import fingerprint
@@ -128,6 +129,11 @@ class Scenario:
     def __reduce__(self) -> tuple[Any, ...]:
         make = functools.partial(Scenario, horizon=self.horizon, notes=self.notes, alike=self.alike)
         return make, (self.arms, dict(self.agents), self.graph), {"origin": self.origin}
+
+    def _repr_html_(self) -> str:
+        cast = Counter((agent.role, type(agent.policy).__name__) for agent in self.agents.values())
+        rows = [(*kind, count) for kind, count in cast.items()]
+        return notebook.card(repr(self), ["role", "policy", "agents"], rows, self.notes)
 
     def __repr__(self) -> str:
         edges = np.count_nonzero(self._network.edges["sees"])

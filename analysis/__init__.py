@@ -22,6 +22,7 @@ from freeriding.analysis.plots import (
 )
 from freeriding.analysis.profiles import Strategy
 from freeriding.analysis.remedies import remedies
+from freeriding.analysis.report import report
 from freeriding.analysis.rerun import rerun
 from freeriding.analysis.summary import cell, compare, consensus, in_words, summary
 from freeriding.analysis.sweep import sweep
@@ -59,6 +60,7 @@ __all__ = [
     "plot_regret",
     "plot_sweep",
     "remedies",
+    "report",
     "rerun",
     "review_costs",
     "save_plot",

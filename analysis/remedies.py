@@ -56,7 +56,7 @@ def remedies(
         if embargo is None
         else fr.checks.number("embargo", embargo, least=0)
     )
-    trials.progress, trials.planned, trials.done = progress, 0, 0
+    trials.progress, trials.planned, trials.done = fr.shown(progress), 0, 0
     trials.plan(n + 12 if table.alike else 9 * n, "roughly ")
     listener = dataclasses.replace(explore, policy=_listening(explore.policy, ride.policy))
 

@@ -26,11 +26,11 @@ def rerun(
     plan = saved.manifest.get("sweep")
     runs = [cell(saved, **each["labels"]) for each in plan["cells"]] if plan else [saved]
     matches = dict.fromkeys(saved.tables, True)
+    bar = fr.shown(progress)
     for done, run in enumerate(runs):
 
         def report(part: float, done: int = done) -> None:
-            if progress:
-                progress((done + part) / len(runs))
+            bar((done + part) / len(runs))
 
         town = remake(run.manifest["scenario"])
         options = {name: run.manifest[name] for name in OPTIONS}

@@ -80,9 +80,10 @@ def sweep(
     todo = {i: cell for i, cell in enumerate(cells) if i not in results}
     options = settings | {"engine": engine, "jobs": jobs or (executor and 1)}
 
+    bar = fr.shown(progress)
+
     def report(part: float = 0.0) -> None:
-        if progress:
-            progress((len(results) + part) / len(cells))
+        bar((len(results) + part) / len(cells))
 
     with contextlib.closing(_run(todo, options, executor, report)) as running:
         for i, result in running:

@@ -52,7 +52,7 @@ class Trials:
         # Each run may be tiny, but there are many.
         pulls = self.reps * self.towns[0].horizon * len(self.names)
         self.engine = "compiled" if pulls >= 2000 else "events"
-        self.progress, self.planned, self.done = progress, 0, 0
+        self.progress, self.planned, self.done = fr.shown(progress), 0, 0
 
     def plan(self, variants: int, about: str = "") -> None:
         self.planned += variants * len(self.towns)
@@ -68,8 +68,7 @@ class Trials:
             for rows in pool.map(lambda job: self._run(*job, alone=len(work) == 1), work):
                 found.append(rows)
                 self.done += 1
-                if self.progress:
-                    self.progress(min(1, self.done / max(self.planned, 1)))
+                self.progress(min(1, self.done / max(self.planned, 1)))
         finally:
             pool.shutdown(cancel_futures=True)
         return np.reshape(found, (len(variants), -1, len(self.names)))
@@ -77,6 +76,7 @@ class Trials:
     def _run(self, variant: Variant, u: int, seed: int, *, alone: bool) -> np.ndarray:
         town = variant(self.towns[u], u)
         options: dict[str, Any] = {"reps": self.reps, "checkpoints": [], "seed": seed}
+        options["progress"] = lambda _: None
         options |= {"seed": luck(seed, u)} if self.pooled else {}
         try:
             jobs = None if alone or self.engine == "events" else 1

@@ -1,20 +1,126 @@
-"""Time the whole of fr.run on one core, beside a plain SimPy loop."""
+"""The whole of fr.run, warm and on one core, beside hand-written baselines in the same run."""
 
+import math
+import os
+
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+import sys
 import time
+from collections.abc import Callable
 
-from baselines import simpy_figure1
+import batched_numpy
+import networkx as nx
+import numpy as np
+import plain_simpy as plain
 
 import freeriding as fr
 from freeriding import scenarios
 
-town = scenarios.figure1(horizon=100_000)
-fr.run(town, reps=1)
-ours = plain = float("inf")
-for _ in range(5):  # in turns, so that a busy machine slows both
-    start = time.perf_counter()
-    fr.run(town, reps=200, jobs=1)
-    middle = time.perf_counter()
-    simpy_figure1(100_000, 2)
-    ours, plain = min(ours, (middle - start) / 200), min(plain, (time.perf_counter() - middle) / 2)
-print(f"Figure 1: fr.run is {plain / ours:.0f} times as fast as a plain SimPy loop")
-print(f"({ours / 2e5 * 1e9:.0f} ns against {plain / 2e5 * 1e9:.0f} ns for each pull)")
+ARMS = fr.Bernoulli(plain.MEANS)
+TURNS = 3
+
+
+def ours(town: fr.Scenario, reps: int, engine: str = "compiled") -> Callable[[], np.ndarray]:
+    fr.run(town.replace(horizon=2), reps=1, engine=engine)
+
+    def run() -> np.ndarray:
+        table = fr.run(town, reps=reps, jobs=1, engine=engine).regret
+        return table.regret.to_numpy()[table.t == town.horizon].reshape(reps, -1)
+
+    return run
+
+
+def race(name: str, horizon: int, runners: dict[str, Callable[[], np.ndarray]]) -> None:
+    """They run in turns, so that a busy machine slows them all, and each keeps its best."""
+    best, regrets = dict.fromkeys(runners, math.inf), {}
+    for _ in range(TURNS):
+        for who, run in runners.items():
+            if who in regrets and best[who] * regrets[who].size * horizon > 20:
+                continue  # seconds enough to average over a busy spell
+            start = time.perf_counter()
+            regrets[who] = run()
+            best[who] = min(best[who], (time.perf_counter() - start) / regrets[who].size / horizon)
+    # One replication of a large town has no spread of its own, so its agents stand in.
+    units = {
+        who: r.mean(axis=1) if len(regrets["ours"]) > 1 else r[0] for who, r in regrets.items()
+    }
+    for who, paid in units.items():
+        error = units["ours"].std(ddof=1) * math.sqrt(1 / len(paid) + 1 / len(units["ours"]))
+        if abs(paid.mean() - units["ours"].mean()) > 4 * error:
+            sys.exit(f"{name}: {who} pays {paid.mean():.2f}, and we {units['ours'].mean():.2f}.")
+    ratios = [
+        f"{best[who] / best['ours']:.1f}×" if who in best else "" for who in ("simpy", "numpy")
+    ]
+    live = f"{best['events'] / best['simpy']:.1f}×" if "events" in best else ""
+    print(f"| {name} | {best['ours'] * 1e9:.0f} | {' | '.join(ratios)} | {live} |", flush=True)
+
+
+def figure1() -> None:
+    town, graph = scenarios.figure1(horizon=100_000), nx.DiGraph([(1, 0)])
+    runners = {
+        "ours": ours(town, 200),
+        "simpy": lambda: plain.simulate(
+            lambda: [plain.UCB(), plain.CountGreedy()], graph, 100_000, 2
+        ),
+        "numpy": lambda: batched_numpy.figure1(100_000, 200),
+        "events": ours(town, 1, "events"),
+    }
+    race("A: Figure 1", town.horizon, runners)
+
+
+def figure2() -> None:
+    town = scenarios.figure2()
+    means = np.array([town.arms.means(agent.context) for agent in town.agents.values()])
+    mix = list(town.agents["rider"].policy.coefficients.values())
+    graph = nx.DiGraph((50, i) for i in range(50))
+
+    def make() -> list:
+        return [*(plain.UCB(30, 10) for _ in mix), plain.LinearGreedy(mix, 30)]
+
+    runners = {
+        "ours": ours(town, 20),
+        "simpy": lambda: plain.simulate(make, graph, 10_000, 1, means=means.tolist(), sd=0.1**0.5),
+        "numpy": lambda: batched_numpy.figure2(means, np.array(mix), 10_000, 20),
+    }
+    race("B: Figure 2", town.horizon, runners)
+
+
+def listeners(n: int = 10_000, rate: float | None = None) -> None:
+    graph = nx.barabasi_albert_graph(n, 5, seed=0)
+    agents = dict.fromkeys(graph, fr.Agent(fr.UCB(listen=True), rate=rate))
+    runners = {
+        "ours": ours(fr.Scenario(ARMS, agents, graph, horizon=1000), 1),
+        "simpy": lambda: plain.simulate(
+            lambda: [plain.UCB() for _ in graph], graph, 1000, 1, rate=rate
+        ),
+    }
+    if not rate:
+        runners["numpy"] = lambda: batched_numpy.listeners(graph, 1000)
+    race(
+        f"{n:,} agents with Poisson arrivals" if rate else f"C: {n:,} listening agents",
+        1000,
+        runners,
+    )
+
+
+def cycle() -> None:
+    kinds = plain.UCB, plain.GaussianThompson, plain.Greedy, plain.CountGreedy
+    policies = *(k(listen=True) for k in (fr.UCB, fr.GaussianThompson, fr.Greedy)), fr.CountGreedy()
+    graph = nx.cycle_graph(10)
+    town = fr.Scenario(ARMS, {i: policies[i % 4] for i in graph}, graph, horizon=10_000)
+    runners = {
+        "ours": ours(town, 100),
+        "simpy": lambda: plain.simulate(lambda: [kinds[i % 4]() for i in graph], graph, 10_000, 3),
+    }
+    race("A ten-agent cycle of mixed policies", town.horizon, runners)
+
+
+WORKLOADS = {"A": figure1, "B": figure2, "C": listeners, "cycle": cycle}
+WORKLOADS["poisson"] = lambda: listeners(1000, rate=1)
+
+if __name__ == "__main__":
+    print("| Workload | ns a pull | Against SimPy | Against NumPy | `events`' time over SimPy's |")
+    print("|---|---|---|---|---|")
+    for key in sys.argv[1:] or WORKLOADS:
+        WORKLOADS[key]()

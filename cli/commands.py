@@ -10,7 +10,6 @@ from typing import Annotated, Any
 import typer
 
 import freeriding as fr
-from freeriding import analysis, scenarios
 from freeriding.cli import output
 from freeriding.cli.options import (
     Engine,
@@ -34,7 +33,9 @@ from freeriding.cli.options import (
 @app.command("list")
 def list_scenarios() -> None:
     """List the named scenarios."""
-    rows = [(name, _help(function).splitlines()[0]) for name, function in scenarios.NAMED.items()]
+    rows = [
+        (name, _help(function).splitlines()[0]) for name, function in fr.scenarios.NAMED.items()
+    ]
     output.table(["scenario", "what it is"], rows)
 
 
@@ -42,7 +43,7 @@ def list_scenarios() -> None:
 def describe(name: Name) -> None:
     """Explain a scenario and its parameters."""
     with users_code():
-        function = scenarios.find(name)
+        function = fr.scenarios.find(name)
     output.say(_help(function) + "\n")
     rows = [
         (word, function.parameters[word], "(required)" if p.default is p.empty else p.default)  # type: ignore[attr-defined]
@@ -72,14 +73,14 @@ def run(
         f"\nRegret per agent after {scenario.horizon:,} rounds (replications: {reps:,}, "
         f"seed: {seed}, engine: {result.manifest['engine']})\n"
     )
-    table = analysis.summary(result)
+    table = fr.analysis.summary(result)
     output.estimates(
         table.assign(agents=table.role.map(result.agents.role.value_counts())), ["role", "agents"]
     )
 
     with fr.new_folder(folder) as draft:
         result.save(draft)
-        analysis.save_plot(analysis.plot_regret(result), draft / "regret.png")
+        fr.analysis.save_plot(fr.analysis.plot_regret(result), draft / "regret.png")
     output.say(f"\nSaved the tables and regret.png in {folder}")
 
 
@@ -100,7 +101,7 @@ def sweep(
 ) -> None:
     """Run a scenario over a grid of parameters. If it is stopped, the same command goes on."""
     with users_code():
-        function = scenarios.find(name)
+        function = fr.scenarios.find(name)
     fixed = pairs("--set", settings)
     # A comma within brackets, as in UCB(alpha=2, listen=True), separates nothing.
     grid = {
@@ -111,7 +112,7 @@ def sweep(
     folder = out or Path("runs", f"{Path(name).stem}-sweep-{command:08x}")
     with cluster(scheduler) as executor, output.progress("Sweeping") as report:
         options: dict[str, Any] = {"reps": reps, "seed": seed, "engine": engine, "jobs": jobs}
-        result = analysis.sweep(
+        result = fr.analysis.sweep(
             function,
             grid,
             fixed=fixed,
@@ -126,12 +127,12 @@ def sweep(
     unit = f"{instances} instances" if instances else f"{reps:,} replications"
     output.say(f"\nRegret per agent at the horizon, with intervals over {unit}\n")
     columns = [f"param_{word}" for word in grid]
-    output.estimates(analysis.summary(result), [*columns, "role"])
+    output.estimates(fr.analysis.summary(result), [*columns, "role"])
     if grid and len(values := [*grid.values()][-1]) > 1:
         output.say(f"\nPaired differences from {[*grid][-1]}={values[0]}\n")
-        output.estimates(analysis.compare(result, [*grid][-1]), [*columns, "role"])
-    plot = analysis.plot_sweep if grid else analysis.plot_regret
-    analysis.save_plot(plot(result), folder / "regret.png")
+        output.estimates(fr.analysis.compare(result, [*grid][-1]), [*columns, "role"])
+    plot = fr.analysis.plot_sweep if grid else fr.analysis.plot_regret
+    fr.analysis.save_plot(plot(result), folder / "regret.png")
     output.say(f"\nSaved the tables and regret.png in {folder}")
 
 
@@ -139,7 +140,7 @@ def sweep(
 def rerun(folder: Folder, engine: Engine = "auto", jobs: Jobs = None) -> None:
     """Repeat a saved run or sweep from its manifest, and say whether the tables match."""
     with users_code(), output.progress("Running") as report:
-        matches = analysis.rerun(folder, engine=engine, jobs=jobs, progress=report)
+        matches = fr.analysis.rerun(folder, engine=engine, jobs=jobs, progress=report)
     if differ := [name for name, same in matches.items() if not same]:
         output.say(f"These tables differ from the saved ones: {', '.join(differ)}.")
         raise typer.Exit(1)
@@ -147,11 +148,26 @@ def rerun(folder: Folder, engine: Engine = "auto", jobs: Jobs = None) -> None:
 
 
 @app.command()
+def report(folder: Folder) -> None:
+    """Write DIR/report.html: one file with the answer, the plots and a table of agents."""
+    output.say(f"Wrote {fr.analysis.report(fr.load(folder), folder / 'report.html')}")
+
+
+@app.command()
+def export(
+    folder: Folder,
+    out: Annotated[Path | None, typer.Option(help="A new folder.", show_default="DIR/csv")] = None,
+) -> None:
+    """Write the tables as CSV, for R and for spreadsheets."""
+    output.say(f"Wrote the tables to {fr.analysis.export(fr.load(folder), out or folder / 'csv')}")
+
+
+@app.command()
 def paper(seed: Seed = 0, jobs: Jobs = None, out: Out = None) -> None:
     """Redraw the paper's figures, and check its theorems and the reference values."""
     folder = new(out, "paper")
     with output.progress("Checking") as report:
-        review = analysis.check_paper(seed=seed, jobs=jobs, progress=report)
+        review = fr.analysis.check_paper(seed=seed, jobs=jobs, progress=report)
     review.save(folder)
 
     for row in review.claims.itertuples():
@@ -174,5 +190,5 @@ def paper(seed: Seed = 0, jobs: Jobs = None, out: Out = None) -> None:
         raise typer.Exit(1)
 
 
-def _help(function: Callable[..., fr.Scenario]) -> str:
+def _help(function: Callable[..., "fr.Scenario"]) -> str:
     return inspect.getdoc(function) or "It has no description."

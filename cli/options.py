@@ -9,7 +9,6 @@ from typing import Annotated, Any
 import typer
 
 import freeriding as fr
-from freeriding import scenarios
 
 app = typer.Typer(
     help="When learners can watch each other, who pays for exploration and who rides free?",
@@ -39,11 +38,13 @@ Out = Annotated[Path | None, typer.Option(help="A new folder.", show_default="un
 Instances = Annotated[int | None, typer.Option(help="Repeat over this many random towns.")]
 
 
-def towns(name: str, settings: list[str] | None, instances: int | None = None) -> list[fr.Scenario]:
+def towns(
+    name: str, settings: list[str] | None, instances: int | None = None
+) -> list["fr.Scenario"]:
     """The scenario, or its first so many instances."""
     fixed = pairs("--set", settings)
     with users_code():
-        make = scenarios.find(name)
+        make = fr.scenarios.find(name)
         if instances is None:
             return [make(**fixed)]
         if "instance" in fixed:

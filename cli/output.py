@@ -6,15 +6,18 @@ import textwrap
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
 from rich import box
 from rich.console import Console
 from rich.progress import Progress
 from rich.table import Table
 
-from freeriding.analysis import in_words
+import freeriding as fr
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 
 # Without markup, a user's name such as [red] stays text.
 out = Console(markup=False, highlight=False, emoji=False)
@@ -45,16 +48,19 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]], right: Sequence[
     out.print(grid)
 
 
-def estimates(frame: pd.DataFrame, labels: Sequence[str], name: str = "mean") -> None:
+def estimates(frame: "DataFrame", labels: Sequence[str], name: str = "mean") -> None:
     """A table's means and intervals, after the columns that label them."""
     names = frame[list(labels)].astype(object).values
-    rows = [(*label, *words) for label, words in zip(names, in_words(frame, name), strict=True)]
+    rows = [
+        (*label, *words)
+        for label, words in zip(names, fr.analysis.in_words(frame, name), strict=True)
+    ]
     header = [*(label.removeprefix("param_") for label in labels), name, "95% interval"]
     table(header, rows, right=["agents", "explorers", *header[-2:]])
 
 
-def figure(what: str, frame: pd.DataFrame, name: str) -> None:
-    mean, bounds = in_words(frame, name)[0]
+def figure(what: str, frame: "DataFrame", name: str) -> None:
+    mean, bounds = fr.analysis.in_words(frame, name)[0]
     say(f"{what}: {mean} (95% interval: {bounds})")
 
 

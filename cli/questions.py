@@ -1,13 +1,11 @@
 """The commands that answer who pays, and what would help."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-import pandas as pd
 import typer
 
 import freeriding as fr
-from freeriding import analysis
 from freeriding.cli import output
 from freeriding.cli.options import (
     Instances,
@@ -20,6 +18,9 @@ from freeriding.cli.options import (
     new,
     towns,
 )
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 Policy = Annotated[str | None, typer.Option(metavar="POLICY", show_default="the scenario's")]
 Share = Annotated[float, typer.Option(help="The chance that such an agent publishes a pull.")]
@@ -41,10 +42,10 @@ def value(
     shown: tuple[str, ...]
     with output.progress("Running") as report:
         if name == "ads":
-            table = analysis.subscription_values(made, progress=report, **options)
+            table = fr.analysis.subscription_values(made, progress=report, **options)
             title, shown = "Clicks gained, against no subscription", ("worth", "tier", "policy")
         else:
-            table = analysis.review_costs(made, progress=report, **options)
+            table = fr.analysis.review_costs(made, progress=report, **options)
             title, shown = (
                 "Stars lost per diner, against full reviews",
                 ("cost", "role", "site", "policy"),
@@ -70,15 +71,15 @@ def burden(
     made, folder = _begin(name, settings, instances, out, "burden")
     rivals = [fr.parse_policy(text) for text in alone or ()]
     with output.progress("Running") as report:
-        flows = analysis.contributions(made, reps, seed, alone=rivals, progress=report)
+        flows = fr.analysis.contributions(made, reps, seed, alone=rivals, progress=report)
         result = fr.run(made[0], reps=max(reps, 100), seed=seed)
     tables = {
-        "burden": analysis.burden(result),
-        "lorenz": analysis.lorenz(result),
-        "gini": analysis.gini(result),
+        "burden": fr.analysis.burden(result),
+        "lorenz": fr.analysis.lorenz(result),
+        "gini": fr.analysis.gini(result),
         "contributions": flows,
-        "roles": analysis.by_role(flows),
-        "unfairness": analysis.unfairness(flows),
+        "roles": fr.analysis.by_role(flows),
+        "unfairness": fr.analysis.unfairness(flows),
     }
     shares = (
         tables["burden"].groupby("role")[["pull_share", "regret_share", "exploration_share"]].sum()
@@ -98,8 +99,8 @@ def burden(
         "Unfairness, from 0 (all give as they get) to 1", tables["unfairness"], "unfairness"
     )
     plots = {
-        "lorenz": analysis.plot_lorenz(result),
-        "contributions": analysis.plot_contributions(flows),
+        "lorenz": fr.analysis.plot_lorenz(result),
+        "contributions": fr.analysis.plot_contributions(flows),
     }
     _save(folder, tables, plots)
 
@@ -122,11 +123,11 @@ def game(
     """Let each agent choose to explore or to ride: equilibria, the optimum, and remedies."""
     made, folder = _begin(name, settings, instances, out, "game")
     explorer, rider = (
-        analysis.Strategy(text and fr.parse_policy(text), share=share)
+        fr.analysis.Strategy(text and fr.parse_policy(text), share=share)
         for text, share in ((explore, explore_share), (ride, ride_share))
     )
     with output.progress("Playing") as report:
-        found = analysis.game(
+        found = fr.analysis.game(
             made, explore=explorer, ride=rider, alike=alike, reps=reps, seed=seed, progress=report
         )
     labels = [column for column in ("explorers", "who", "equilibrium") if column in found.profiles]
@@ -145,28 +146,28 @@ def game(
     tables = {table: getattr(found, table) for table in names}
     if remedies:
         with output.progress("Trying remedies") as report:
-            tables["remedies"] = table = analysis.remedies(found, progress=report)
+            tables["remedies"] = table = fr.analysis.remedies(found, progress=report)
         output.say("\nTotal regret under each remedy\n")
         gini = [f"{row.gini:.2f} ± {row.gini_high - row.gini:.2f}" for row in table.itertuples()]
         output.estimates(
             table.assign(Gini=gini), ["remedy", "explorers", "equilibrium", "Gini"], "total"
         )
         output.figure("\nThe payment to each explorer", table.tail(1), "payment")
-    _save(folder, tables, {"game": analysis.plot_game(found)})
+    _save(folder, tables, {"game": fr.analysis.plot_game(found)})
 
 
 def _begin(
     name: str, settings: list[str] | None, instances: int | None, out: Path | None, kind: str
-) -> tuple[list[fr.Scenario], Path]:
+) -> tuple[list["fr.Scenario"], Path]:
     made, folder = towns(name, settings, instances), new(out, f"{Path(name).stem}-{kind}")
     for note in made[0].notes:
         output.say(note)
     return made, folder
 
 
-def _save(folder: Path, tables: dict[str, pd.DataFrame], plots: dict[str, Any]) -> None:
+def _save(folder: Path, tables: dict[str, "DataFrame"], plots: dict[str, Any]) -> None:
     with fr.new_folder(folder) as draft:
-        analysis.write_csv(tables, draft)
+        fr.analysis.write_csv(tables, draft)
         for name, ax in plots.items():
-            analysis.save_plot(ax, draft / f"{name}.png")
+            fr.analysis.save_plot(ax, draft / f"{name}.png")
     output.say(f"\nSaved the tables{' and plots' * bool(plots)} in {folder}")

@@ -14,7 +14,11 @@ ARGUMENTS = {
     fr.Exp3: [0.1],
     fr.Fixed: [0],
 }
-KINDS = [k for k in vars(fr).values() if isinstance(k, type) and fr.Policy in k.__mro__[1:]]
+KINDS = [
+    k
+    for k in (getattr(fr, name) for name in fr.__all__)
+    if isinstance(k, type) and fr.Policy in k.__mro__[1:]
+]
 POLICIES = [kind(*ARGUMENTS.get(kind, [])) for kind in KINDS]
 POLICIES += [type(policy)(listen=True) for policy in POLICIES if hasattr(policy, "listen")]
 POLICIES += [fr.CountGreedy(watch="dan"), fr.LinearGreedy(coefficients={"x": 0.5, "y": 0.5})]

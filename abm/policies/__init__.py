@@ -1,1 +1,42 @@
 """The built-in policies. Each is written, and compiled, exactly as a user's own would be."""
+
+from freeriding.policies.contextual import LinearGreedy, LinUCB, RidgeGreedy, UCBMeanGreedy
+from freeriding.policies.explorers import (
+    UCB,
+    EpochExploreThenCommit,
+    Fixed,
+    GaussianThompson,
+    GiveUp,
+    Greedy,
+)
+from freeriding.policies.riders import (
+    CountGreedy,
+    Imitate,
+    Plurality,
+    SampleAugmentingMeanGreedy,
+    ShortlistUCB,
+)
+from freeriding.policies.standard import KLUCB, EpsilonGreedy, Exp3, Thompson, Uniform
+
+__all__ = [
+    "KLUCB",
+    "UCB",
+    "CountGreedy",
+    "EpochExploreThenCommit",
+    "EpsilonGreedy",
+    "Exp3",
+    "Fixed",
+    "GaussianThompson",
+    "GiveUp",
+    "Greedy",
+    "Imitate",
+    "LinUCB",
+    "LinearGreedy",
+    "Plurality",
+    "RidgeGreedy",
+    "SampleAugmentingMeanGreedy",
+    "ShortlistUCB",
+    "Thompson",
+    "UCBMeanGreedy",
+    "Uniform",
+]

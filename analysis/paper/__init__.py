@@ -42,7 +42,7 @@ def check_paper(
     *, seed: int = 0, jobs: int | None = None, progress: Callable[[float], None] | None = None
 ) -> Review:
     """Run every check. A simulation supports a theorem on its instances, and does not prove it."""
-    lab = Lab(seed, jobs)
+    lab, bar = Lab(seed, jobs), fr.shown(progress)
     experiments = [_figures, *CLAIMS, *REFERENCES]
     found: list[Any] = []
     # Two at a time, so that one can run while another compiles.
@@ -50,8 +50,7 @@ def check_paper(
     try:
         for future in [pool.submit(experiment, lab) for experiment in experiments]:
             found.append(future.result())
-            if progress:
-                progress(len(found) / len(experiments))
+            bar(len(found) / len(experiments))
     finally:
         pool.shutdown(cancel_futures=True)
     figures, claims, references = found[0], found[1 : 1 + len(CLAIMS)], found[1 + len(CLAIMS) :]

@@ -15,7 +15,9 @@ class Lab(NamedTuple):
     jobs: int | None
 
     def run(self, scenario: fr.Scenario, reps: int, **options: Any) -> fr.Result:
-        return fr.run(scenario, reps=reps, seed=self.seed, jobs=self.jobs, **options)
+        return fr.run(
+            scenario, reps=reps, seed=self.seed, jobs=self.jobs, progress=lambda _: None, **options
+        )
 
 
 def regret(result: fr.Result, agent: Hashable) -> pd.DataFrame:

@@ -4,12 +4,11 @@ import copy
 import functools
 import hashlib
 import inspect
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from freeriding import parameters
+from freeriding import parameters, policies
 from freeriding.errors import FreeridingError, unknown
 from freeriding.policy import Policy
 from freeriding.scenario import Scenario
@@ -33,9 +32,9 @@ def named(function: Callable[..., Scenario]) -> Callable[..., Scenario]:
             call = signature.bind(*args, **keywords)
         except TypeError as error:
             raise FreeridingError(f"Cannot call {function.__name__}: {error}.") from None
-        policies = vars(sys.modules[__package__]) | function.__globals__
+        known = vars(policies) | function.__globals__
         for name, value in call.arguments.items():
-            call.arguments[name] = parameters.convert(name, value, kinds[name], policies)
+            call.arguments[name] = parameters.convert(name, value, kinds[name], known)
         call.apply_defaults()
 
         scenario = function(*call.args, **call.kwargs)
@@ -52,7 +51,7 @@ def named(function: Callable[..., Scenario]) -> Callable[..., Scenario]:
 
 def parse_policy(text: str) -> Policy:
     """A built-in policy from text such as `UCB(alpha=2)`."""
-    return parameters.convert("This", text, Policy, vars(sys.modules[__package__]))
+    return parameters.convert("This", text, Policy, vars(policies))
 
 
 def _origin(function: Callable[..., Any], arguments: dict[str, Any]) -> dict[str, Any]:

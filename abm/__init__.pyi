@@ -1,0 +1,103 @@
+from . import analysis, checks, scenarios
+from .arms import (
+    Arms,
+    Bernoulli,
+    Binomial,
+    Discrete,
+    Gaussian,
+    LinearDiscrete,
+    LinearGaussian,
+)
+from .errors import CannotCompile, FallbackWarning, FreeridingError, explain
+from .files.graphs import read_graph
+from .files.table import Table
+from .folders import check_free, new_folder
+from .network import shows
+from .notebook import shown
+from .origin import named, parse_policy, sha256
+from .parallel import by_value
+from .policies.contextual import LinearGreedy, LinUCB, RidgeGreedy, UCBMeanGreedy
+from .policies.explorers import (
+    UCB,
+    EpochExploreThenCommit,
+    Fixed,
+    GaussianThompson,
+    GiveUp,
+    Greedy,
+)
+from .policies.riders import (
+    CountGreedy,
+    Imitate,
+    Plurality,
+    SampleAugmentingMeanGreedy,
+    ShortlistUCB,
+)
+from .policies.standard import KLUCB, EpsilonGreedy, Exp3, Thompson, Uniform
+from .policy import HIDDEN, SELF, Batch, Neighbour, Policy, Pull, Turn, View, argmax
+from .result import Result, __version__, load
+from .rng import Rng
+from .runner import run
+from .scenario import Agent, Scenario
+
+__all__ = [
+    "HIDDEN",
+    "KLUCB",
+    "SELF",
+    "UCB",
+    "Agent",
+    "Arms",
+    "Batch",
+    "Bernoulli",
+    "Binomial",
+    "CannotCompile",
+    "CountGreedy",
+    "Discrete",
+    "EpochExploreThenCommit",
+    "EpsilonGreedy",
+    "Exp3",
+    "FallbackWarning",
+    "Fixed",
+    "FreeridingError",
+    "Gaussian",
+    "GaussianThompson",
+    "GiveUp",
+    "Greedy",
+    "Imitate",
+    "LinUCB",
+    "LinearDiscrete",
+    "LinearGaussian",
+    "LinearGreedy",
+    "Neighbour",
+    "Plurality",
+    "Policy",
+    "Pull",
+    "Result",
+    "RidgeGreedy",
+    "Rng",
+    "SampleAugmentingMeanGreedy",
+    "Scenario",
+    "ShortlistUCB",
+    "Table",
+    "Thompson",
+    "Turn",
+    "UCBMeanGreedy",
+    "Uniform",
+    "View",
+    "__version__",
+    "analysis",
+    "argmax",
+    "by_value",
+    "check_free",
+    "checks",
+    "explain",
+    "load",
+    "named",
+    "new_folder",
+    "parse_policy",
+    "read_graph",
+    "run",
+    "scenarios",
+    "sha256",
+    "shown",
+    "shows",
+]
