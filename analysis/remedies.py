@@ -61,19 +61,23 @@ def remedies(
     listener = dataclasses.replace(explore, policy=_listening(explore.policy, ride.policy))
 
     def row(
-        remedy: str, explorers: int, said: str, costs: np.ndarray, paid: Any = 0.0
+        remedy: str, who: Profile, said: str, costs: np.ndarray, paid: Any = 0.0
     ) -> dict[str, Any]:
+        borne = costs[:, :n] - paid
+        for explores in set(who) if table.alike else ():  # equal in expectation, so pool the noise
+            seats = np.equal(who, explores)
+            borne[:, seats] = borne[:, seats].mean(axis=1, keepdims=True)
         return (
-            {"remedy": remedy, "explorers": explorers, "equilibrium": said}
+            {"remedy": remedy, "explorers": sum(who), "equilibrium": said}
             | estimate(costs.sum(axis=1), level, "total")
             | estimate(table.total(start) - costs.sum(axis=1), level, "saved")
-            | gini_of(costs[:, :n] - paid, np.ones(n), level)
+            | gini_of(borne, np.ones(n), level)
         )
 
     def settled(remedy: str, changed: Profiles, origin: Profile = start) -> dict[str, Any]:
         rest = changed.best_responses(origin)
         changed.measure([rest, *changed.switches(rest)])
-        return row(remedy, sum(rest), verdict(changed, rest, level), changed.costs[rest])
+        return row(remedy, rest, verdict(changed, rest, level), changed.costs[rest])
 
     duty = max(1, sum(best))
     rota = [
@@ -88,11 +92,12 @@ def remedies(
     return pd.DataFrame(
         [
             settled("none", table),
-            row("take turns", duty, "by rule", table.costs_of([rota])[0]),
+            row("take turns", table.first(n), "imposed", table.costs_of([rota])[0])
+            | {"explorers": duty},
             settled("readers must publish", publishing),
             settled("only explorers read", excluding, table.first(n)),
             settled(f"embargo of {wait:g}", delaying),
-            row("pay explorers", sum(best), said, table.costs[best], transfer) | payment,
+            row("pay explorers", best, said, table.costs[best], transfer) | payment,
         ]
     )
 
@@ -113,4 +118,4 @@ def _payment(table: Profiles, best: Profile, level: float) -> tuple[dict[str, An
     nothing = np.zeros(len(table.total(best)))
     needed = max([nothing, *(gain for seat, gain in gains.items() if best[seat])], key=np.mean)
     lured = any((gain + needed).mean() > 0 for seat, gain in gains.items() if not best[seat])
-    return estimate(needed, level, "payment"), "no" if lured else "at the margin"
+    return estimate(needed, level, "payment"), "no" if lured else "just"

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 # Without markup, a user's name such as [red] stays text.
 out = Console(markup=False, highlight=False, emoji=False)
+if not out.is_terminal:
+    out.width = 100
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
 QUIET_SECONDS = 5  # between lines of progress, where there is no terminal for a bar

@@ -148,7 +148,7 @@ def game(
         with output.progress("Trying remedies") as report:
             tables["remedies"] = table = fr.analysis.remedies(found, progress=report)
         output.say("\nTotal regret under each remedy\n")
-        gini = [f"{row.gini:.2f} ± {row.gini_high - row.gini:.2f}" for row in table.itertuples()]
+        gini = [f"{row.gini:z.2f} ± {row.gini_high - row.gini:.2f}" for row in table.itertuples()]
         output.estimates(
             table.assign(Gini=gini), ["remedy", "explorers", "equilibrium", "Gini"], "total"
         )

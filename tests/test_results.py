@@ -1,6 +1,7 @@
 """Result folders, summaries and the regret plot."""
 
 import json
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -101,3 +102,15 @@ def test_the_plot_draws_the_means_and_keeps_names_as_text():
     ax.figure.canvas.draw()
     assert [text.get_text() for text in ax.get_legend().get_texts()] == [r"\$x_{1\$", "_hidden"]
     assert ax.lines[0].get_ydata() == pytest.approx(0.6 * ax.lines[0].get_xdata())
+
+
+@pytest.mark.parametrize("folder", sorted(Path(__file__).parent.glob("formats/*")))
+def test_folders_of_every_released_format_open(folder):
+    """These were saved once, and must never be saved again."""
+    run, sweep = fr.load(folder / "run"), fr.load(folder / "sweep")
+    assert run.pulls[["agent", "t", "arm", "reward"]].values.tolist() == [
+        *([7, t, "bad", 0] for t in (1, 2)),
+        *(["bob", t, (0, 1), 1] for t in (1, 2)),
+    ]
+    assert run.regret.hindsight_regret.tolist() == [1, 2, 0, 0]
+    assert analysis.summary(sweep, value="pulls")["mean"].tolist() == [1, 1, 2, 2]

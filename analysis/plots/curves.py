@@ -24,19 +24,18 @@ def plot_regret(
     """Mean regret against log time, with bands. Logarithmic regret is a straight line here."""
     table, cell = summary(result, by=by, t="all", value=value, level=level), varied(result)
     ax = ax or style.new_axes()
-    curves = table.groupby([by, *cell], sort=False)
-    many = curves.ngroups > style.LEGEND_ENTRIES  # then a colour stands for a role
+    many = len(table[[by, *cell]].drop_duplicates()) > style.LEGEND_ENTRIES
     handles: dict[str, Any] = {}
-    for names, curve in curves:
-        label = curve.role.iloc[0] if many else ", ".join(map(str, names))
-        i = [*handles, label].index(label)
-        (handles[label],) = ax.plot(
-            curve.t, curve["mean"], linewidth=0.6 if many else 1.8, **style.line(i)
-        )
+    for i, (names, rows) in enumerate(table.groupby(["role"] if many else [by, *cell], sort=False)):
+        look = style.line(i) | ({"linewidth": 0.5, "alpha": 0.7} if many else {"linewidth": 1.8})
+        # A role's many curves are one line, with a break wherever time starts again.
+        breaks = np.flatnonzero(np.diff(rows.t) <= 0) + 1
+        x, y = (np.insert(rows[name].to_numpy(float), breaks, np.nan) for name in ("t", "mean"))
+        (handles[", ".join(map(str, names))],) = ax.plot(x, y, **look)
         if not many:
-            style.band(ax, curve.t, curve.low, curve.high, i)
+            style.band(ax, rows.t, rows.low, rows.high, i)
     ax.set(xscale="log", xlabel="round", ylabel=f"mean {value.replace('_', ' ')} per agent")
-    style.legend(ax, handles)
+    style.legend(ax, handles, loc="upper left")
     style.caption(
         ax, "a line for each " + ("cell" if cell else by) if many else _over(result, table, level)
     )

@@ -24,7 +24,7 @@ def plot_graph(
     agents, edges = result.agents, result.edges
     graph = graph_of(agents, edges)
     place = positions or _layout(graph.to_undirected(as_view=True))
-    ax, size = ax or style.new_axes(), float(np.clip(6000 / len(graph), 3, 300))
+    ax, size = ax or style.new_axes(), float(np.clip(4000 / len(graph), 3, 300))
     drawn = edges.sample(min(len(edges), MOST_EDGES), random_state=0).sort_index()
     handles = _draw_edges(ax, drawn, place, size)
 
@@ -79,6 +79,8 @@ def _draw_edges(ax: Axes, edges: pd.DataFrame, place: Any, size: float) -> dict[
 
 def _layout(graph: nx.Graph) -> dict[Hashable, Any]:
     """Springs take quadratic time. A large graph is laid out by distances from a few pivots."""
+    if 2 < len(graph) <= SPRINGS_UP_TO / 4 and nx.is_connected(graph):
+        return nx.kamada_kawai_layout(graph)  # which keeps nodes apart
     if len(graph) <= SPRINGS_UP_TO:
         return nx.spring_layout(graph, seed=0)
     from scipy.sparse.csgraph import shortest_path
