@@ -21,6 +21,12 @@ def mix(key: int, count: int) -> int:
     return np.int64(z ^ (z >> np.uint64(31)))  # type: ignore[return-value]
 
 
+@njit(cache=True)
+def keyed(key: int, n: int, draw: int) -> int:
+    """64 random bits: this draw for pull n of a stream."""
+    return mix(mix(key, n), draw)
+
+
 def agent_keys(seed: int, names: Sequence[Hashable]) -> np.ndarray:
     texts = (f"{seed} {name}".encode(errors="surrogatepass") for name in names)
     digests = b"".join(hashlib.blake2b(text, digest_size=8).digest() for text in texts)
@@ -50,17 +56,19 @@ def next_arrival(key: int, n: int, t: float, rate: float) -> float:
 @njit(cache=True)
 def _keyed_unit(key: int, n: int) -> float:
     """Uniform on (0, 1), with neither end."""
-    return ((mix(mix(key, n), 1) >> 12 & 0xFFFFFFFFFFFFF) + 0.5) * 2.0**-52
+    return ((keyed(key, n, 1) >> 12 & 0xFFFFFFFFFFFFF) + 0.5) * 2.0**-52
 
 
 class Rng:
     """The random numbers of one decision or one reward, under NumPy's names."""
 
-    def __init__(self, key: int) -> None:
-        self._key = key
+    def __init__(self, key: int, n: int = 0) -> None:
+        self._key, self._n = key, n  # the stream, and which of its pulls this is
         self._used = 0
 
     def random(self, size: Any = None) -> Any:
+        if size is None:
+            return _fraction(_bits(self))
         return each(_uniform, self, 0.0, 1.0, size)
 
     def integers(self, low: Any, high: Any = None, size: Any = None) -> Any:
@@ -99,7 +107,7 @@ def many(sampler: Sampler, rng: Rng, a: Any, b: Any, size: Any) -> np.ndarray:
 
 def _bits(rng: Rng) -> int:
     rng._used += 1
-    return mix(rng._key, rng._used)
+    return keyed(rng._key, rng._n, rng._used)
 
 
 def _fraction(bits: int) -> float:

@@ -151,9 +151,11 @@ def _observing(town: fr.Scenario, members: set[Hashable], *, whole: bool) -> fr.
         (u, v, dict(edge)) for u, v, edge in town.graph.edges(data=True) if v in members
     )
     graph.add_nodes_from(town.agents if whole or not graph else ())
-    for name in (reached := list(graph)):
+    reached = list(graph)
+    for name in reached:  # a policy may name a muted neighbour, who must then be there
         for other in town.agents[name].policy.named_neighbours():
-            reached += [] if other in graph else [other]
+            if other not in graph:
+                reached.append(other)
             if not graph.has_edge(name, other):
                 graph.add_edge(name, other, sees=())
     return town.replace(agents={name: town.agents[name] for name in graph}, graph=graph)

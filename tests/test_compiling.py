@@ -123,6 +123,8 @@ class Formulas(fr.Arms):
         if arm == 6:
             return max(x, math.nan) + min(self.long) + 3 ** int(x)
         if arm == 7:
+            scaled = np.multiply(self.long, x, np.zeros(301))
+            x = np.subtract(scaled, self.long, out=scaled)[7]
             shifted = self.long**2
             tail = shifted[1:]
             tail += shifted[:-1]

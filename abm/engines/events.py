@@ -14,7 +14,7 @@ from freeriding.errors import FreeridingError, explain
 from freeriding.ledger import Job, Ledger, Tick
 from freeriding.network import ACTIONS, REWARDS
 from freeriding.policy import HIDDEN, SELF, Batch, Pull, Turn
-from freeriding.rng import ARRIVALS, COINS, PUBLISHING, Rng, is_published, mix, next_arrival
+from freeriding.rng import ARRIVALS, COINS, PUBLISHING, Rng, is_published, next_arrival
 from freeriding.rng import REWARDS as FIRST_ARM
 from freeriding.town import Town
 
@@ -26,32 +26,35 @@ class Learner:
         self.town, self.ledger, self.i, self.arms = town, ledger, i, arms
         self.agent, self.policy = town.agents[i], town.start(i)
         self.keys = ledger.keys[0, i].tolist()
-        self.counts = ledger.counts[0, i]
+        self.pools, self.needs = bool(town.pools[i]), int(town.needs[i])
+        self.counts, self.earned = [0] * len(town.arm_names), 0.0
         self.inbox: list[tuple[float, Pull]] = []  # a heap, by the time that each is held until
         self.audience: list[tuple[Any, ...]] = []
 
     def live(self, env: simpy.Environment) -> Generator[simpy.Event, None, None]:
+        keeps_more = self.ledger.trace.size or self.ledger.luck.size
         for turn in self.turns():
             yield env.timeout(max(0, turn.t - env.now))
-            self.catch_up(turn.t)
+            if self.inbox:
+                self.catch_up(turn.t)
             arm = self.choose(turn)
             self.counts[arm] += 1
             reward = self.draw(arm, self.counts[arm], turn.t)
             self.ask(turn.t, self.policy.observe, Pull(SELF, arm, reward, turn.t))
-            published = is_published(self.keys[PUBLISHING], turn.n, self.agent.share)
+            self.earned += reward
+            share = self.agent.share
+            published = share == 1 or is_published(self.keys[PUBLISHING], turn.n, share)
             if published:
                 self.publish(arm, reward, turn.t)
-            self.account(turn, arm, reward, published)
+            if keeps_more:
+                self.keep(turn, arm, reward, published)
 
     def turns(self) -> Iterator[Turn]:
         t: float = self.agent.joins - 1
         rate, last = self.agent.rate or 0.0, int(self.town.leaves[self.i])
+        in_rounds, key = self.town.in_rounds, self.keys[ARRIVALS]
         for n in itertools.count(1):
-            t = (
-                t + 1
-                if self.town.in_rounds
-                else next_arrival(self.keys[ARRIVALS], n, float(t), rate)
-            )
+            t = t + 1 if in_rounds else next_arrival(key, n, float(t), rate)
             if t > last:
                 return
             yield Turn(n, t)
@@ -61,18 +64,20 @@ class Learner:
         pulls = []
         while self.inbox and self.inbox[0][0] < now:
             pulls.append(heapq.heappop(self.inbox)[1])
-        if not self.town.pools[self.i]:
+        if not self.pools:
             for pull in sorted(pulls, key=lambda pull: (pull.t, pull.source)):
                 self.ask(now, self.policy.observe, pull)
             return
-        for arm in sorted({pull.arm for pull in pulls}):
-            rewards = [pull.reward for pull in pulls if pull.arm == arm]
-            total = math.fsum(rewards) if self.town.needs[self.i] & REWARDS else math.nan
+        by_arm: dict[int, list[float]] = {}
+        for pull in pulls:
+            by_arm.setdefault(pull.arm, []).append(pull.reward)
+        for arm, rewards in sorted(by_arm.items()):
+            total = math.fsum(rewards) if self.needs & REWARDS else math.nan
             self.ask(now, self.policy.pool, Batch(arm, len(rewards), total))
 
     def choose(self, turn: Turn) -> int:
-        arm = self.ask(turn.t, self.policy.choose, turn, Rng(mix(self.keys[COINS], turn.n)))
-        if isinstance(arm, bool) or not isinstance(arm, int | np.integer):
+        arm = self.ask(turn.t, self.policy.choose, turn, Rng(self.keys[COINS], turn.n))
+        if type(arm) is not int and not isinstance(arm, np.integer):
             raise self.town.bad_arm(self.i, turn.t, arm)
         if not 0 <= arm < len(self.counts):
             raise self.town.bad_arm(self.i, turn.t, int(arm))
@@ -80,7 +85,7 @@ class Learner:
 
     def draw(self, arm: int, count: int, t: float) -> float:
         """What this agent's pull number `count` of an arm pays."""
-        rng = Rng(mix(self.keys[FIRST_ARM + arm], count))
+        rng = Rng(self.keys[FIRST_ARM + arm], count)
         try:
             reward = float(self.arms.draw(arm, self.agent.context, rng))
             if not math.isfinite(reward):
@@ -98,9 +103,8 @@ class Learner:
                 shown = arm if sees & ACTIONS else HIDDEN, reward if sees & REWARDS else math.nan
                 heapq.heappush(observer.inbox, (t + delay, Pull(source, *shown, t)))
 
-    def account(self, turn: Turn, arm: int, reward: float, published: bool) -> None:
+    def keep(self, turn: Turn, arm: int, reward: float, published: bool) -> None:
         ledger = self.ledger
-        ledger.earned[0, self.i] += reward
         if ledger.trace.size:
             ledger.trace[0, self.i, turn.n - 1] = turn.t, arm, reward, published
         for other in range(ledger.luck.shape[2]):
@@ -132,6 +136,8 @@ def play(job: Job, rep: int, tick: Tick) -> Ledger:
     for checkpoint in job.checkpoints:
         while env.peek() <= checkpoint:
             env.step()
+        ledger.counts[0] = [learner.counts for learner in learners]
+        ledger.earned[0] = [learner.earned for learner in learners]
         ledger.record(town)
         tick((checkpoint - done) / town.horizon)
         done = checkpoint

@@ -18,7 +18,7 @@ from freeriding.jit.rules import kind
 from freeriding.ledger import PULL
 from freeriding.network import ACTIONS, REWARDS
 from freeriding.policy import HIDDEN, SELF, Batch, Pull, Turn
-from freeriding.rng import COINS, PUBLISHING, is_published, mix
+from freeriding.rng import COINS, PUBLISHING, is_published
 from freeriding.rng import REWARDS as FIRST_ARM
 
 INNER = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
@@ -58,7 +58,7 @@ BOOKS = types.NamedTuple(
     ],
     Books,
 )
-DRAW = types.FunctionType(FLOAT(INT, INT, INT, INT))
+DRAW = types.FunctionType(FLOAT(INT, INT, INT, INT, INT))
 
 # `draw` is a template: a copy is compiled for each class of arms, with these set to layouts.
 SUBJECT: Any = None
@@ -66,9 +66,9 @@ HOLDER: Any = None
 RNG: Any = None
 
 
-def draw(arms: int, arm: int, holder: int, key: int) -> float:
+def draw(arms: int, arm: int, holder: int, key: int, count: int) -> float:
     context = object_at(HOLDER, holder).context
-    reward = 1.0 * object_at(SUBJECT, arms).draw(arm, context, new_object(RNG, (key, 0)))
+    reward = 1.0 * object_at(SUBJECT, arms).draw(arm, context, new_object(RNG, (key, count, 0)))
     if not math.isfinite(reward):
         raise ValueError("a reward is not finite")
     return reward
@@ -77,28 +77,35 @@ def draw(arms: int, arm: int, holder: int, key: int) -> float:
 @inline
 def pull(books: Books, policy: Any, rng: Any, i: int, n: int, t: Any) -> tuple[int, float, bool]:
     """Choose, draw, learn and account. Gives the arm, the reward and whether it is published."""
-    arm = _integer(policy.choose(Turn(n, t), new_object(rng, (mix(books.keys[i, COINS], n), 0))))
-    if not 0 <= arm < books.counts.shape[1]:
+    arm = _integer(policy.choose(Turn(n, t), new_object(rng, (books.keys[i, COINS], n, 0))))
+    column = np.uint64(arm)  # a negative one is then too large
+    if column >= np.uint64(books.counts.shape[1]):
         books.place[2] = arm
         raise BadArm
-    books.counts[i, arm] += 1
-    reward = _reward(books, i, arm, books.counts[i, arm])
+    count = books.counts[i, column] = books.counts[i, column] + 1
+    reward = _reward(books, i, arm, count)
     policy.observe(Pull(SELF, arm, reward, t))
 
     books.earned[i] += reward
     published = is_published(books.keys[i, PUBLISHING], n, books.agents[i].share)
+    if books.trace.shape[1] + books.luck.shape[1]:
+        _keep(books, i, n, t, arm, reward, published)
+    return arm, reward, published
+
+
+@inline
+def _keep(books: Books, i: int, n: int, t: Any, arm: int, reward: float, published: bool) -> None:
     if n <= books.trace.shape[1]:
         entry = books.trace[i, n - 1]
         entry.t, entry.arm, entry.reward, entry.published = t, arm, reward, published
     for other in range(books.luck.shape[1]):
         books.luck[i, other] += _reward(books, i, other, n)
-    return arm, reward, published
 
 
 @inline
 def _reward(books: Books, i: int, arm: int, count: int) -> float:
-    agent, key = books.agents[i], mix(books.keys[i, FIRST_ARM + arm], count)
-    return call_at(agent.draw, DRAW, (books.arms, arm, agent.context, key))
+    agent, key = books.agents[i], books.keys[i, np.uint64(FIRST_ARM + arm)]
+    return call_at(agent.draw, DRAW, (books.arms, arm, agent.context, key, count))
 
 
 @intrinsic

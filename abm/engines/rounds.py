@@ -21,7 +21,7 @@ from freeriding.jit.pointers import call_at, object_at
 from freeriding.network import ACTIONS, REWARDS
 from freeriding.town import Town
 
-SPAN = 32  # rounds that an upstream agent runs ahead, at the most
+SPAN = 63  # rounds that an upstream agent runs ahead, at the most
 LOG_ENTRIES = 2**20  # …and fewer in a large town, so that the log stays small
 LEVELS = 8  # how far down the graph agents run ahead; the rest keep in step
 
@@ -75,10 +75,11 @@ def advance(world: World, first: int, last: int, start: int, end: int) -> int:
         books.place[0] = i
         for t in range(max(start, agent.joins), min(end, agent.leaves) + 1):
             books.place[1] = t
-            if POOLS:
-                _gather(world, i, t, t == agent.joins)
-                hand_over(books, policy, i)
-            else:
+            if POOLS:  # a constant, so numba types only the branch that is taken
+                if agent.needs:
+                    _gather(world, i, t, t == agent.joins)
+                    hand_over(books, policy, i)
+            elif agent.needs:
                 _deliver(world, policy, i, t, t == agent.joins)
             arm, reward, published = pull(books, policy, RNG, i, t - agent.joins + 1, t)
             entry = _logged(world, i, 0, t)

@@ -107,6 +107,12 @@ for _update, _op in zip((op.iadd, op.isub, op.imul, op.itruediv), _FOUR, strict=
     if _op is not op.truediv:
         _rule([_update], INTS, INT | BOOL | INTS | BOOLS, twin=twins.in_place(_op))
 
+VECTOR = {"float vector"}
+for _ufunc, _op in (np.add, op.add), (np.subtract, op.sub), (np.multiply, op.mul):
+    _by_number, _by_vector = twins.into(_op)
+    _rule([_ufunc], VECTOR, NUMBER, VECTOR, twin=_by_number)
+    _rule([_ufunc], VECTOR, VECTOR, VECTOR, twin=_by_vector)
+
 # Comparisons and truth
 _rule([op.eq, op.ne, op.lt, op.le, op.gt, op.ge], VALUE, VALUE)
 _rule([op.is_, op.is_not], VALUE | LIST | NONE, NONE)
@@ -159,8 +165,8 @@ for _function in np.argmax, np.argmin, np.max, np.min:
     twins.admit(_function, types.List | types.UniTuple, _of_list)
 _rule([".argmax", ".argmin", ".max", ".min", ".any", ".all", ".copy"], ARRAY)
 _rule([np.sum, ".sum", np.mean, ".mean"], INTS | BOOLS)
-_rule([np.sum, ".sum"], {"float vector"}, twin=twins.total)
-_rule([np.mean, ".mean"], {"float vector"}, twin=twins.mean)
+_rule([np.sum, ".sum"], VECTOR, twin=twins.total)
+_rule([np.mean, ".mean"], VECTOR, twin=twins.mean)
 _rule([np.cumsum, ".cumsum"], NUMBERS)
 _rule([".fill"], ARRAY, SCALAR)
 twins.admit(np.array, types.Array, twins.as_array)
@@ -171,7 +177,7 @@ _rule([np.zeros, np.ones, np.empty], SHAPE)
 _rule([np.zeros, np.ones, np.empty], SHAPE, TYPE)
 _rule([np.full], SHAPE, SCALAR)
 
-_rule([rng.mix], INT, INT)
+_rule([rng.keyed], INT, INT, INT)
 
 # These make an array of floats from integers too. Any other does so only from a float.
 ALWAYS_FLOAT = {np.zeros, np.ones, np.empty, op.truediv, np.sqrt, np.log, np.exp}

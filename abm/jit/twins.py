@@ -168,6 +168,32 @@ def in_place(operation: Any) -> Any:
     return twin(update, operation)
 
 
+def into(operation: Any) -> tuple[Any, Any]:
+    """A ufunc with `out`, which allocates nothing: by a number, and by a vector."""
+
+    def by_number(a: np.ndarray, b: float, out: np.ndarray) -> np.ndarray:
+        _require_in_step(a, out)
+        for i in range(len(out)):
+            out[i] = operation(a[i], b)
+        return out
+
+    def by_vector(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> np.ndarray:
+        _require_in_step(a, out)
+        _require_in_step(b, out)
+        for i in range(len(out)):
+            out[i] = operation(a[i], b[i])
+        return out
+
+    return twin(by_number, operation), twin(by_vector, operation)
+
+
+@twin
+def _require_in_step(a: np.ndarray, out: np.ndarray) -> None:
+    apart = abs(np.intp(a.ctypes.data) - np.intp(out.ctypes.data))
+    if len(a) != len(out) or a.strides[0] != 8 or out.strides[0] != 8 or 0 < apart < 8 * len(a):
+        raise ValueError("out differs from an operand in length or stride, or overlaps it")
+
+
 def first_of_two(beats: Any) -> Any:
     """Python's max and min keep the earlier of two values that do not compare."""
     return twin(lambda a, b: b if beats(b, a) else a, beats)

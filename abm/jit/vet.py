@@ -202,7 +202,7 @@ class _Statement:
         function = self.type(e.func)
         if isinstance(function, types.Dispatcher):
             vetted = function.dispatcher._compiler.pipeline_class is Compiler
-            if not vetted and function.dispatcher is not rng.mix:
+            if not vetted and function.dispatcher is not rng.keyed:
                 self.refuse("a function defined inside another does not compile")
             self.habits |= _habits(function.dispatcher.py_func)
         elif isinstance(function, types.BoundFunction):
@@ -218,7 +218,7 @@ class _Statement:
                 self.apply(key, self.arguments(e))
 
     def arguments(self, e: Any) -> list[Any]:
-        if e.vararg or any(name not in ("dtype", "start") for name, _ in e.kws):
+        if e.vararg or any(name not in ("dtype", "start", "out") for name, _ in e.kws):
             self.refuse("a call with * or with these keywords does not compile")
         return [*e.args, *(value for _, value in e.kws)]
 

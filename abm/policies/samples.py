@@ -37,10 +37,8 @@ class Samples:
     def upper_bounds(self, alpha: float, t: int) -> np.ndarray:
         """α-UCB's indexes for pull t: mean + √(α ln t / 2N)."""
         reach = math.sqrt(alpha * math.log(t) / 2)
-        index, mean, width = self.index, self.mean, self.width
-        for arm in range(len(index)):
-            index[arm] = mean[arm] + reach * width[arm]
-        return index
+        np.multiply(self.width, reach, self.index)
+        return np.add(self.index, self.mean, self.index)
 
 
 class FirstSamples:
