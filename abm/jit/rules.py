@@ -84,6 +84,9 @@ def knows(function: Any) -> bool:
     return any(function is known for known in _RULES)
 
 
+_function: Any
+_ufunc: Any
+
 # Arithmetic. Two bools have no rule: NumPy's add as `or`, and Python's as integers.
 _FOUR = op.add, op.sub, op.mul, op.truediv
 for _op, _twin in (op.add, twins.add), (op.sub, twins.subtract), (op.mul, twins.multiply):
@@ -125,7 +128,7 @@ _rule([float], BOOL, twin=twins.to_float)
 twins.admit(float, types.Boolean, twins.to_float)
 _rule([float], {"text"}, twin=twins.infinity)
 _rule([int], INT | BOOL)
-_function: Any
+
 for _function in int, round, math.floor, math.ceil:
     _rule([_function], NUMBER, twin=twins.to_integer(_function))
 for _function, _beats in (max, op.gt), (min, op.lt):
