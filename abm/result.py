@@ -84,7 +84,9 @@ def load(folder: str | os.PathLike[str]) -> Result:
     if not (path / "manifest.json").is_file():
         if (path / "unfinished").is_dir():
             raise FreeridingError(f"{path} is an unfinished sweep. Run it again to go on.")
-        raise FreeridingError(f"{path} is not a result folder: it has no manifest.json.")
+        raise FreeridingError(
+            f"{path} is not the folder of a run or a sweep: it has no manifest.json."
+        )
     try:
         manifest = json.loads((path / "manifest.json").read_text("utf-8"))
         if manifest["format"] > FORMAT:

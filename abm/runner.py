@@ -99,6 +99,7 @@ def _compiled(job: Job, reps: int, jobs: int, tick: Tick) -> list[Ledger]:
 
 
 def _live(job: Job, reps: int, jobs: int, tick: Tick) -> list[Ledger]:
+    job.town.check_room_to_unfold(400 * min(jobs, reps))
     batches = _batches(reps, jobs, math.ceil(reps / 50))
     play = functools.partial(_live_batch, job)
     done = parallel.in_processes(play, batches, min(jobs, len(batches)), tick)

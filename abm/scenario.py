@@ -106,6 +106,7 @@ class Scenario:
         """The same town with no boards: an edge to each neighbour, and a muted one to any other
         agent that a policy names. Muting its edges can never get it refused."""
         town = self.town()
+        town.check_room_to_unfold(1200)
         graph = nx.empty_graph(town.names, nx.DiGraph)
         for i, name in enumerate(town.names):
             named = town.agents[i].policy.named_neighbours()

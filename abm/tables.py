@@ -81,25 +81,12 @@ def _agents(town: Town, arms: pd.Index) -> dict[str, Any]:
         "policy": labels(town.policy_names()),
         "best_arm": arms[town.means.argmax(axis=1)],
         "gap": np.sort(town.gaps)[:, 1] if len(arms) > 1 else np.full(count, np.nan),
-        **_degrees(town),
+        **town.degrees(),
         "share": np.array([agent.share for agent in town.agents]),
         "joins": town.joins,
         "leaves": town.leaves,
         "rate": np.where(town.rates, town.rates, np.nan),
     }
-
-
-def _degrees(town: Town) -> dict[str, np.ndarray]:
-    """Numbers of neighbours, counted without unfolding any channel."""
-    n, observer, observed = len(town.names), town.links["observer"], town.links["observed"]
-    sizes = np.array([1] * n + [len(members) for members in town.channels])
-    readers = np.bincount(observed, minlength=len(sizes))
-    observed_by = readers[:n].copy()
-    for members, count in zip(town.channels, readers[n:], strict=True):
-        observed_by[members] += count
-    itself = np.bincount(observer[town.reads_itself()], minlength=n)
-    observes = np.bincount(observer, sizes[observed], n).astype(np.int64)
-    return {"observes": observes - itself, "observed_by": observed_by - itself}
 
 
 def _edges(town: Town) -> dict[str, Any]:

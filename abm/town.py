@@ -83,6 +83,23 @@ class Town:
         links["observed"] = np.concatenate(members)
         return network.in_order(links[links["observed"] != i])
 
+    def degrees(self) -> dict[str, np.ndarray]:
+        """Numbers of neighbours, counted without unfolding any channel."""
+        n, observer, observed = len(self.names), self.links["observer"], self.links["observed"]
+        sizes = np.array([1] * n + [len(members) for members in self.channels])
+        readers = np.bincount(observed, minlength=len(sizes))
+        observed_by = readers[:n].copy()
+        for members, count in zip(self.channels, readers[n:], strict=True):
+            observed_by[members] += count
+        itself = np.bincount(observer[self.reads_itself()], minlength=n)
+        observes = np.bincount(observer, sizes[observed], n).astype(np.int64)
+        return {"observes": observes - itself, "observed_by": observed_by - itself}
+
+    def check_room_to_unfold(self, edge_bytes: int) -> None:
+        edges = self.degrees()["observes"].sum()
+        advice = "Use fewer agents."
+        checks.fits_in_memory(f"Following {edges:,} edges one by one", edges * edge_bytes, advice)
+
     def reads_itself(self) -> np.ndarray:
         """For each link, whether it is to a channel that holds the observer's own pulls too."""
         n, inside = len(self.names), np.zeros(len(self.links), bool)

@@ -82,6 +82,7 @@ def contributions(
     ]
     # Both need each unit's values, which the table's means have lost.
     table.attrs = {
+        "agents": len(table),
         "exact": exact,
         "roles": roles,
         "unfairness": [_unfairness(received, given, level)],
@@ -103,8 +104,8 @@ def by_role(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _attached(table: pd.DataFrame, name: str) -> pd.DataFrame:
-    if name not in getattr(table, "attrs", {}):
-        raise fr.FreeridingError("This takes the table that contributions returned.")
+    if getattr(table, "attrs", {}).get("agents") != len(table):
+        raise fr.FreeridingError("This takes the whole table that contributions returned.")
     return pd.DataFrame(table.attrs[name])
 
 

@@ -52,6 +52,8 @@ def game(
     town = Trials(scenario, reps, seed).towns[0]
     alike = town.alike if alike is None else alike
     trials = Trials(scenario, reps, seed, blocks=BLOCKS if alike else None, progress=progress)
+    if len(trials.towns) * trials.reps < 2:
+        raise fr.FreeridingError("Telling a gain from luck takes at least two replications.")
     chosen = _players(town, players)
     strategies = _strategy(town, "explorer", explore, 1.0), _strategy(town, "rider", ride, 0.0)
     table, n = Profiles(trials, chosen, *strategies, alike), len(chosen)

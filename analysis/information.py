@@ -71,7 +71,7 @@ def review_costs(
     """
     trials = Trials(scenario, reps, seed, progress=progress)
     if not (trials.having("explorer").any() and trials.having("rider").any()):
-        raise fr.FreeridingError("review_costs needs a town with both explorers and riders.")
+        raise fr.FreeridingError("The town needs at least one explorer and one rider. Set riders.")
     writers = _choices(trials, "explorer", REVIEWERS)
     readers = _choices(trials, "rider", [*READERS, *policies])
     trials.plan(len(writers) * (1 + len(readers)) + len(SIGHTS), "at most ")

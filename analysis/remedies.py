@@ -117,5 +117,7 @@ def _payment(table: Profiles, best: Profile, level: float) -> tuple[dict[str, An
     gains = {seat: table.temptation(best, seat) for seat in table.switches(best).values()}
     nothing = np.zeros(len(table.total(best)))
     needed = max([nothing, *(gain for seat, gain in gains.items() if best[seat])], key=np.mean)
-    lured = any((gain + needed).mean() > 0 for seat, gain in gains.items() if not best[seat])
+    lured = any(
+        estimate(gain + needed, level)["low"] > 0 for seat, gain in gains.items() if not best[seat]
+    )
     return estimate(needed, level, "payment"), "no" if lured else "just"

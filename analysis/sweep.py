@@ -70,6 +70,7 @@ def sweep(
             for cell in cells
         ],
         "seed": seed,
+        "version": fr.__version__,
         **settings,
     }
     store = _Store(out, plan)
@@ -285,6 +286,7 @@ def _identity(plan: dict[str, Any]) -> dict[str, Any]:
     inputs = [{k: f["sha256"] for k, f in m["files"].items() if k != "(source)"} for m in made]
     return {
         **{what: plan[what] for what in ("seed", "reps", "checkpoints", "trace", "hindsight")},
+        "freeriding's version": plan["version"],
         "the grid": [plan["instances"], [list(cell["labels"].items()) for cell in plan["cells"]]],
         "parameters": [m["parameters"] for m in made],
         "an input file": inputs,

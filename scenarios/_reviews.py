@@ -23,7 +23,7 @@ ASPECTS = [
 
 
 class Reviews(NamedTuple):
-    by_restaurant: dict[str, np.ndarray]  # a row for each review, a column for each aspect
+    places: dict[str, np.ndarray]  # a row for each review, a column for each aspect
     scale: tuple[float, float]
     notes: list[str]
 
@@ -55,6 +55,8 @@ def read(
     table = fr.Table(path, known, headerless=("user", "item", "rating"), encoding=encoding)
     column = table.column("restaurant_column", RESTAURANT, restaurant)
     found = () if rating else aspects or table.matching(ASPECTS)
+    if not aspects and len(found) == 1 and table.matching(RATING):  # a lone `value` may be the bill
+        found = ()
     # Sorted, so that a taste meets the same aspect in any order of columns
     rated = sorted((table.column("aspects", (), name) for name in found), key=str.casefold)
     rated = rated or [table.column("rating_column", RATING, rating)]
@@ -70,6 +72,12 @@ def read(
     if ratings.empty:
         raise fr.FreeridingError(f"No review is left in {path}. {rows_left_out(left_out)}")
 
+    tops = ratings.max()
+    if not aspects and tops.max() > max(10, 2 * tops.min()):
+        raise fr.FreeridingError(
+            f"In {path}, {tops.idxmax()} reaches {tops.max():g} and {tops.idxmin()} only "
+            f"{tops.min():g}. Set aspects to the columns that are ratings on one scale."
+        )
     counts = names.value_counts()[lambda counts: counts > 0].to_dict()
     title = {name: name for name in counts} if titles is None else titles.to_dict()
     top = sorted(counts, key=lambda name: (-counts[name], title[name]))[:most]

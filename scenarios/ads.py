@@ -43,7 +43,7 @@ class Niches(fr.Arms):
 def ads(
     *,
     report: Path | None = None,
-    niche: str | None = None,
+    niche: Sequence[str] | None = None,
     segment: Sequence[str] | None = None,
     tier: Literal["none", "placements", "rates", "audiences"] = "rates",
     delay: float = 0,
@@ -64,7 +64,7 @@ def ads(
     and pays the clicks per thousand.
 
     report: a platform's export. Without one, the market is synthetic.
-    niche: the column that names the niche, if it has no usual name.
+    niche: the columns that name the niche, if it has no usual name.
     segment: the columns that make a segment, as age+gender.
     tier: the subscriber sees nothing, rivals' placements, their click rates too, or their
         audiences too.

@@ -37,6 +37,9 @@ Total: Account\t --\t --\t"507,000"\t"1,012"
         CLEAN.replace(",", ";").replace("000;", "\u00a0000;").encode("cp1252"),
         f"{CLEAN}Total,,,507000,1012\n".encode(),
         CLEAN.replace("cars,young,F,1000", "007,Total,F,6000,10\ncars,young,F,1000").encode(),
+        f"{CLEAN}Total of 4 results,x,x,507000,1012\n".encode(),
+        f"{CLEAN}007 Total,x,x,6000,10\ncars,All,F,501000,1002\n".encode(),
+        CLEAN.replace("1000\ncars,young,F,1000,2", "1002\ncars,young,F,1000,").encode(),
         GOOGLE.encode("utf-16"),
     ],
 )
@@ -52,6 +55,7 @@ def test_a_report_as_platforms_export_it(saved, tmp_path):
     [
         (CLEAN.replace("4000,4", "3,4"), "line 2, column clicks: there cannot be 4 clicks on 3"),
         (CLEAN.replace("2000,6", "2000,6.5"), "line 3, column clicks: '6.5' is not a whole number"),
+        (f"{CLEAN}Gesamt,x,x,507000,1012\n", "line 6: it sums all other rows"),
         (CLEAN.replace("gender", "keyword"), "Set niche.*interest, keyword"),
         (CLEAN.replace("007,young", "007,old"), "share no segment"),
     ],
@@ -60,6 +64,14 @@ def test_a_bad_report_is_refused(text, cause, tmp_path):
     (file := tmp_path / "a.csv").write_text(text)
     with refused(cause):
         scenarios.ads(report=file)
+
+
+def test_ad_groups_of_one_name_stay_apart_and_a_campaign_may_be_called_total(tmp_path):
+    text = "Campaign,Ad group,Impr.,Clicks\nTotal - Brand,One,2000,2\nHats,One,1000,9\n"
+    (file := tmp_path / "a.csv").write_text(text)
+    arms = scenarios.ads(report=file).arms
+    assert arms.names == ("Total - Brand / One", "Hats / One")
+    assert arms.per_thousand.ravel() == pytest.approx([1, 9])
 
 
 def test_the_fit_reproduces_the_real_reports_totals():

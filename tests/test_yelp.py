@@ -210,3 +210,12 @@ def test_a_site_that_shows_nothing_costs_riders_what_exploring_does():
     )
     paid = regret(fr.run(alone, reps=30), 300, role="rider").mean()
     assert table.regret["rider", "nothing"] == pytest.approx(paid)
+
+
+def test_words_in_a_review_and_a_bill_called_value_mislead_nothing(tmp_path):
+    text = "verdict,note,restaurant,rating,value\nAverage,,A,3,12.5\nok,Total: a waste,A,1,80\n"
+    (file := tmp_path / "r.csv").write_text(text)
+    assert scenarios.yelp(ratings=file).arms.means(None).tolist() == [2]
+    file.write_text("0,1,2\nu,A,5\n")
+    with refused("pandas' header"):
+        scenarios.yelp(ratings=file)

@@ -15,8 +15,8 @@ from freeriding.files.rows import Row, read_rows, suffix
 
 MAX_BYTES = 1_000_000_000
 TITLE_ROWS = 100  # how far down to look for the header
-_SUBTOTAL = re.compile(r"totals?\s*(:| [-–] )", re.IGNORECASE)  # "Total: Search network"
-_TOTAL = {"total", "totals", "grand total", "subtotal", "sum", "average", "mean"}
+_TOTAL = re.compile(r"(grand |sub)?totals?( results?| of \d+ \w+)?", re.IGNORECASE)
+_LABELLED_TOTAL = re.compile(r"totals?:", re.IGNORECASE)  # "Total: Search network"
 
 
 def plain(name: str) -> str:
@@ -89,6 +89,11 @@ class Table:
         size = len(headerless)
         data = list(itertools.dropwhile(lambda row: sum(map(bool, row.cells)) < size, top))
         if size and data and numbers.is_number(data[0].cells[size - 1]):
+            if [cell for cell in data[0].cells if cell][:size] == list(map(str, range(size))):
+                raise FreeridingError(
+                    f"{self.path}, line {data[0].line}: this could be pandas' header or a row. "
+                    "Begin the file with the columns' names."
+                )
             self.form += f", with no header, taken as {', '.join(headerless)}"
             rest = map(str, range(size + 1, len(data[0].cells) + 1))
             return [*headerless, *rest], itertools.chain(data, rows)
@@ -120,7 +125,7 @@ class Table:
             for column, place in zip(kept, places, strict=True):
                 column.append(sys.intern(cells[place]))
         table = pd.DataFrame(dict(zip(columns, kept, strict=True)), index=lines, dtype=object)
-        if lines and last[0].casefold() in _TOTAL:
+        if lines and _TOTAL.fullmatch(last[0]):
             self.totals += 1
             return table.iloc[:-1]
         return table
@@ -128,6 +133,6 @@ class Table:
 
 def _is_total(cells: list[str], width: int) -> bool:
     """A restaurant may be called Total, so above the last row the word needs a blank beside it."""
-    first, second, *_ = (*cells, "")
-    bare = (first or second).casefold() in _TOTAL and (len(cells) < width or "" in cells[:width])
-    return bare or bool(_SUBTOTAL.match(first) or _SUBTOTAL.match(second))
+    label = cells[1] if cells[0] in ("", "--") and len(cells) > 1 else cells[0]
+    has_blank = len(cells) < width or "" in cells[:width]
+    return bool(_LABELLED_TOTAL.match(label) or (has_blank and _TOTAL.fullmatch(label)))
