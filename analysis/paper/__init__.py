@@ -45,8 +45,8 @@ def check_paper(
     lab, bar = Lab(seed, jobs), fr.shown(progress)
     experiments = [_figures, *CLAIMS, *REFERENCES]
     found: list[Any] = []
-    # Two at a time, so that one can run while another compiles.
-    pool = ThreadPoolExecutor(1 if jobs == 1 else 2)
+    # Several at a time, so that some can run while others wait to be compiled.
+    pool = ThreadPoolExecutor(1 if jobs == 1 else 6)
     try:
         for future in [pool.submit(experiment, lab) for experiment in experiments]:
             found.append(future.result())
