@@ -8,6 +8,7 @@ from freeriding.analysis.export import export, write_csv
 from freeriding.analysis.game import Game, game
 from freeriding.analysis.growth import growth
 from freeriding.analysis.information import review_costs, subscription_values
+from freeriding.analysis.intervals import in_words
 from freeriding.analysis.paper import check_paper
 from freeriding.analysis.plots import (
     new_axes,
@@ -24,8 +25,9 @@ from freeriding.analysis.profiles import Strategy
 from freeriding.analysis.remedies import remedies
 from freeriding.analysis.report import report
 from freeriding.analysis.rerun import rerun
-from freeriding.analysis.summary import cell, compare, consensus, in_words, summary
+from freeriding.analysis.summary import compare, consensus, summary
 from freeriding.analysis.sweep import sweep
+from freeriding.analysis.sweep_cells import cell
 from freeriding.analysis.theory import (
     lai_robbins_bound,
     theorem5_bound,

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 import freeriding as fr
-from freeriding.analysis.summary import labelled, split, varied
-from freeriding.analysis.trials import estimate, ratio
+from freeriding.analysis.intervals import estimate, ratio
+from freeriding.analysis.sweep_cells import labelled, split, varied
 
 LORENZ_POINTS = 201
 

@@ -7,7 +7,9 @@ import networkx as nx
 import pandas as pd
 
 import freeriding as fr
-from freeriding.analysis.summary import interval, labelled, samples, split, varied
+from freeriding.analysis.intervals import interval
+from freeriding.analysis.summary import samples
+from freeriding.analysis.sweep_cells import labelled, split, varied
 
 MEASURES: dict[str, Callable[[nx.DiGraph], Any]] = {
     "degree": lambda graph: dict(graph.to_undirected(as_view=True).degree),

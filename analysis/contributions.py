@@ -11,7 +11,8 @@ import pandas as pd
 
 import freeriding as fr
 from freeriding.analysis.burden import earlier
-from freeriding.analysis.trials import Progress, Towns, Trials, estimate, ratio, recast
+from freeriding.analysis.intervals import estimate, ratio
+from freeriding.analysis.trials import Progress, Towns, Trials, recast
 
 EXACT_UP_TO = 8  # watched agents
 BLOCKS = 8  # independent samples of coalitions, where there are more

@@ -8,8 +8,9 @@ from typing import Any
 import pandas as pd
 
 import freeriding as fr
+from freeriding.analysis.intervals import estimate, ratio
 from freeriding.analysis.profiles import Profile, Profiles, Strategy
-from freeriding.analysis.trials import Progress, Towns, Trials, estimate, ratio
+from freeriding.analysis.trials import Progress, Towns, Trials
 
 LISTED_UP_TO = 6  # players; with more, and not alike, best responses search the profiles
 BLOCKS = 20  # seatings of players who are alike

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 import freeriding as fr
-from freeriding.analysis.summary import by_round, each_cell, grouping, interval, samples
+from freeriding.analysis.intervals import interval
+from freeriding.analysis.summary import by_round, grouping, samples
+from freeriding.analysis.sweep_cells import each_cell
 
 FLAT = 0.02  # the share of all regret that a flat curve may add in its last decade
 FEWEST_REPS = 10  # for "flat": with fewer, having seen no late mistake says little

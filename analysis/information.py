@@ -10,7 +10,8 @@ from typing import Any
 import pandas as pd
 
 import freeriding as fr
-from freeriding.analysis.trials import Progress, Towns, Trials, Variant, estimate, recast
+from freeriding.analysis.intervals import estimate
+from freeriding.analysis.trials import Progress, Towns, Trials, Variant, recast
 
 SIGHTS = {"actions", "rewards", "context"}, {"actions", "rewards"}, {"actions"}, set[str]()
 READERS = (

@@ -10,8 +10,9 @@ import pandas as pd
 import freeriding as fr
 from freeriding.analysis.burden import gini_of
 from freeriding.analysis.game import Game, verdict
+from freeriding.analysis.intervals import estimate
 from freeriding.analysis.profiles import Profile, Profiles, Strategy
-from freeriding.analysis.trials import Progress, estimate
+from freeriding.analysis.trials import Progress
 
 
 class TakesTurns(fr.Policy):

@@ -16,16 +16,9 @@ import freeriding as fr
 from freeriding import scenarios
 from freeriding.analysis import plots
 from freeriding.analysis.burden import burden, gini
-from freeriding.analysis.summary import (
-    cell,
-    cells,
-    in_words,
-    interval,
-    over_instances,
-    samples,
-    summary,
-    varied,
-)
+from freeriding.analysis.intervals import in_words, interval
+from freeriding.analysis.summary import samples, summary
+from freeriding.analysis.sweep_cells import cell, cells, over_instances, varied
 
 MOST_AGENTS = 20_000  # rows of the table
 MOST_ROLES = 60

@@ -9,7 +9,7 @@ import pandas as pd
 
 import freeriding as fr
 from freeriding import scenarios
-from freeriding.analysis.summary import cell
+from freeriding.analysis.sweep_cells import cell
 
 OPTIONS = "reps", "seed", "checkpoints", "trace", "hindsight"
 

@@ -1,18 +1,18 @@
-"""Means and intervals.
+"""Mean regret, and differences in it.
 
 The unit is the replication, since agents within one are not independent. In a sweep over
 instances it is the instance, since towns differ far more than replications do.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaincinv, stdtrit
 
 import freeriding as fr
-from freeriding.analysis.sweep import luck
+from freeriding.analysis.intervals import interval, proportion
+from freeriding.analysis.sweep_cells import cells, each_cell, labelled, over_instances, varied
 
 VALUES = "regret", "realized_regret", "hindsight_regret", "reward", "pulls"
 By = Literal["role", "agent"]
@@ -115,68 +115,6 @@ def consensus(result: fr.Result, *, level: float = 0.95) -> pd.DataFrame:
     return each_cell(result, share)
 
 
-def cell(result: fr.Result, **labels: Any) -> fr.Result:
-    """One town of a sweep, as a result of its own. A parameter left out takes its first value."""
-    plan = result.manifest["sweep"] if varied(result) or over_instances(result) else None
-    if plan is None:
-        raise fr.FreeridingError("cell takes a sweep.")
-    for name in labels:
-        fr.checks.one_of("varied parameter", name, plan["cells"][0]["labels"])
-    fitting = [c for c in plan["cells"] if labels.items() <= c["labels"].items()]
-    if not fitting:
-        raise fr.FreeridingError(f"The sweep has no cell with {labels}.")
-    tables = {}
-    for name, table in result.tables.items():
-        for parameter, label in fitting[0]["labels"].items():
-            column = table[f"param_{parameter}"]
-            table = table[column == (str(label) if column.dtype.kind == "O" else label)]
-            table = table.drop(columns=column.name)
-        tables[name] = table.reset_index(drop=True)
-    manifest = {key: value for key, value in result.manifest.items() if key != "sweep"}
-    rounds = np.unique(tables["regret"].t).tolist()
-    manifest |= {"scenario": fitting[0]["scenario"], "checkpoints": rounds, "horizon": rounds[-1]}
-    if plan["instances"]:
-        manifest["seed"] = luck(manifest["seed"], fitting[0]["labels"]["instance"])
-    return fr.Result.of(tables, manifest)
-
-
-def varied(result: fr.Result) -> list[str]:
-    """The columns that tell a sweep's cells apart."""
-    if not isinstance(result, fr.Result):
-        kind = type(result).__name__
-        raise fr.FreeridingError(f"This takes the Result of fr.run or fr.load, not a {kind}.")
-    return [f"param_{name}" for name in result.manifest.get("sweep", {}).get("varied", [])]
-
-
-def over_instances(result: fr.Result) -> bool:
-    return bool(result.manifest.get("sweep", {}).get("instances"))
-
-
-def split(table: pd.DataFrame, columns: list[str]) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
-    for key, rows in table.groupby(columns, sort=False) if columns else [((), table)]:
-        yield dict(zip(columns, key, strict=True)), rows
-
-
-def cells(result: fr.Result) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
-    """Each cell's labels and rows of regret, in which `rep` numbers the independent units."""
-    columns = varied(result)
-    for labels, rows in split(result.regret, columns):
-        yield labels, rows.assign(rep=rows.param_instance) if over_instances(result) else rows
-
-
-def each_cell(result: fr.Result, function: Callable[[pd.DataFrame], pd.DataFrame]) -> pd.DataFrame:
-    return labelled((labels, function(rows)) for labels, rows in cells(result))
-
-
-def labelled(tables: Any) -> pd.DataFrame:
-    """Tables one below another, each with its labels in front."""
-    parts = []
-    for labels, table in tables:
-        part = table.reset_index()
-        parts.append(part.assign(**labels)[[*labels, *part.columns]])
-    return pd.concat(parts, ignore_index=True)
-
-
 def grouping(by: str) -> list[str]:
     fr.checks.one_of("grouping", by, ("role", "agent"))
     return ["role"] if by == "role" else ["agent", "role"]
@@ -210,37 +148,3 @@ def by_round(rows: pd.DataFrame, at: Sequence[int]) -> pd.DataFrame:
     parts = [rows[rows.t == t] for t in _recorded(rows, at)]
     index = pd.MultiIndex.from_frame(parts[0][["rep", "agent", "role"]])
     return pd.DataFrame({t: p.regret.to_numpy() for t, p in zip(at, parts, strict=True)}, index)
-
-
-def interval(values: pd.Series, groups: Sequence[str], level: float) -> pd.DataFrame:
-    """Student's interval for the mean of each group of independent samples. One alone has none."""
-    found = values.groupby(level=list(groups), sort=False).agg(["mean", "sem", "count"])
-    return pd.DataFrame(
-        student(found["mean"], found["sem"], found["count"], level) | {"reps": found["count"]}
-    )
-
-
-def student(mean: Any, se: Any, count: Any, level: float) -> dict[str, Any]:
-    fr.checks.number("level", level, least=0, most=0.999999, above=True)
-    reach = stdtrit(count - 1, (1 + level) / 2) * se
-    return {"mean": mean, "low": mean - reach, "high": mean + reach, "se": se}
-
-
-def proportion(hits: int, trials: int, level: float) -> tuple[float, float]:
-    """Clopper and Pearson's interval."""
-    tail = (1 - level) / 2
-    low = betaincinv(hits, trials - hits + 1, tail) if hits else 0.0
-    high = betaincinv(hits + 1, trials - hits, 1 - tail) if hits < trials else 1.0
-    return low, high
-
-
-def in_words(table: pd.DataFrame, name: str = "mean") -> list[tuple[str, str]]:
-    """Each row's estimate and interval, to the digits that the interval supports."""
-    prefix = "" if name == "mean" else f"{name}_"
-    found = []
-    for mean, low, high in table[[name, f"{prefix}low", f"{prefix}high"]].to_numpy(float):
-        size = high - mean if high - mean > 1e-9 * abs(mean) else abs(mean) / 100
-        digits = max(0, 1 - int(np.floor(np.log10(size)))) if size > 0 else 0
-        bounds = "none" if np.isnan(low) else f"{low:z,.{digits}f} to {high:z,.{digits}f}"
-        found.append((f"{mean:z,.{digits}f}", bounds))
-    return found

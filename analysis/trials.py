@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 import freeriding as fr
-from freeriding.analysis.summary import student
-from freeriding.analysis.sweep import luck
+from freeriding.analysis.sweep_cells import luck
 
 Towns = fr.Scenario | Sequence[fr.Scenario]
 Variant = Callable[[fr.Scenario, int], fr.Scenario]
@@ -106,27 +105,3 @@ def recast(
         for name, agent in town.agents.items()
     }
     return town.replace(agents=agents, **changes)
-
-
-def estimate(units: np.ndarray, level: float, name: str | None = None) -> dict[str, Any]:
-    """The mean over the first axis, with Student's interval: as `name`, `name_low` and so on."""
-    count = len(units)
-    se = units.std(axis=0, ddof=1) / math.sqrt(count) if count > 1 else units[0] * np.nan
-    return _named(student(units.mean(axis=0), se, count, level), name)
-
-
-def ratio(
-    above: np.ndarray, below: np.ndarray, level: float, name: str | None = None
-) -> dict[str, Any]:
-    """A ratio of means, with the delta method's interval."""
-    with np.errstate(invalid="ignore", divide="ignore"):
-        mean = above.mean(axis=0) / below.mean(axis=0)
-        return estimate(mean + (above - mean * below) / below.mean(axis=0), level, name)
-
-
-def _named(columns: dict[str, Any], name: str | None) -> dict[str, Any]:
-    if name is None:
-        return columns
-    return {name: columns["mean"]} | {
-        f"{name}_{part}": columns[part] for part in ("low", "high", "se")
-    }

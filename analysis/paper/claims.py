@@ -9,8 +9,8 @@ import numpy as np
 import freeriding as fr
 from freeriding import scenarios
 from freeriding.analysis import theory
+from freeriding.analysis.intervals import proportion
 from freeriding.analysis.paper.lab import Lab, behind, regret, with_riders
-from freeriding.analysis.summary import proportion
 
 TWO_ARMS = fr.Bernoulli([0.2, 0.5])
 GAP = 0.3

@@ -8,7 +8,8 @@ import pandas as pd
 import freeriding as fr
 from freeriding.analysis.plots import style
 from freeriding.analysis.plots.style import Axes
-from freeriding.analysis.summary import By, summary, varied
+from freeriding.analysis.summary import By, summary
+from freeriding.analysis.sweep_cells import varied
 
 ROWS, COLUMNS = 400, 1000  # of the picture of pulls, at the most
 

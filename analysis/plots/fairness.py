@@ -42,7 +42,7 @@ def plot_game(game: Game, *, ax: Axes = None) -> Axes:
     counted = "agent" not in game.payoffs
     for i, (strategy, rows) in enumerate(game.payoffs.groupby("strategy")):
         look = style.line(i) | {"marker": style.marker(i)} | ({} if counted else {"linestyle": ""})
-        (handles[f"regret of one who would {strategy}"],) = ax.plot(
+        (handles[f"an agent that chooses to {strategy}"],) = ax.plot(
             rows.explorers, rows.regret, ms=3, **look
         )
         if counted:
