@@ -171,7 +171,7 @@ def test_pajeks_lists_and_mixed_sections(read):
         ("g.json", '{"nodes": [\n', "line 2"),
         ("g.net", "*Vertices 2\n*Arcs\n1 3\n", "line 3"),
         ("g.mtx", "%%MatrixMarket matrix coordinate pattern general\n3 3 2\n1 2\n", "Truncated"),
-        ("g.csv.gz", gzip.compress(b"a,b\n" * 99)[:-9], "Cannot read"),
+        ("g.csv.gz", gzip.compress(b"a,b\n" * 99, mtime=0)[:-9], "Cannot read"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_cause(read, name, text, cause):
