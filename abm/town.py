@@ -37,6 +37,9 @@ class _Unread(Sequence[Neighbour]):
     def __getitem__(self, _: Any) -> Any:
         return len(self)
 
+    def __eq__(self, _: object) -> bool:
+        return bool(len(self))
+
 
 class Town:
     def __init__(

@@ -412,3 +412,14 @@ def test_what_cannot_be_pickled_runs_on_one_core():
         warnings.simplefilter("always")
         assert fr.run(alone(Locked()), reps=2, jobs=2).regret.regret.max() == 0
     assert "one core" in str(said[0].message)
+
+
+def test_a_start_that_only_compares_its_neighbours_gets_the_real_ones():
+    class Lonely(fr.Policy):
+        def start(self, view):
+            self.arm = int(view.neighbours == ())
+
+        def choose(self, turn, rng):
+            return self.arm
+
+    assert set(arms_pulled(on_both_engines(alone(Lonely())), "ann")) == {1}
