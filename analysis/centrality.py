@@ -31,6 +31,7 @@ def with_centrality(
     varied(result)
     columns = [column for column in result.agents if column.startswith("param_")]
     edges = {tuple(labels.values()): rows for labels, rows in split(result.edges, columns)}
+    asked = [measures] if isinstance(measures, str) else measures
     tables = []
     for (labels, rows), (_, agents) in zip(
         split(result.regret, columns), split(result.agents, columns), strict=True
@@ -40,9 +41,7 @@ def with_centrality(
         table = agents[["agent", "role", "observes", "observed_by"]].set_index("agent")
         table[["regret", "low", "high", "se"]] = paid[["mean", "low", "high", "se"]].to_numpy()
         affordable = len(graph) * graph.number_of_edges() <= AFFORDABLE
-        for name in ([measures] if isinstance(measures, str) else measures) or list(MEASURES)[
-            : 4 if affordable else 2
-        ]:
+        for name in asked or list(MEASURES)[: 4 if affordable else 2]:
             scores = MEASURES[fr.checks.one_of("measure", name, MEASURES)](graph)
             table[name] = [scores[agent] for agent in table.index]
         tables.append((labels, table))

@@ -68,17 +68,14 @@ def contributions(
     if rivals:
         columns["gain"] = _best_alone(trials, rivals) - actual
     table = pd.DataFrame({"agent": pd.Index(trials.names, tupleize_cols=False)})
-    table["role"] = [towns[0].agents[name].role for name in trials.names]
+    table["role"] = [" or ".join(np.unique(held)) for held in trials.roles.T]
     table["regret"] = actual.mean(axis=0)
     for name, units in columns.items():
         table = table.assign(**estimate(units, level, name))
     roles = [
         {"role": role, "measure": name}
-        | {
-            k: float(v)
-            for k, v in estimate(units[:, trials.having(role)].mean(axis=1), level).items()
-        }
-        for role in table.role.unique()
+        | {k: float(v) for k, v in estimate(trials.mean_of(role, units), level).items()}
+        for role in filter(trials.has, dict.fromkeys(trials.roles[0].tolist()))
         for name, units in columns.items()
     ]
     # Both need each unit's values, which the table's means have lost.

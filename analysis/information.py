@@ -37,14 +37,14 @@ def subscription_values(
     """
     trials = Trials(scenario, reps, seed, progress=progress)
     thousands = getattr(trials.towns[0].arms, "thousands", None)
-    if thousands is None or not trials.having("rider").any():
+    if thousands is None or not trials.has("rider"):
         raise fr.FreeridingError("subscription_values takes the scenario ads.")
     choices = _choices(trials, "rider", [*READERS, *policies])
     trials.plan(len(choices) + len(SIGHTS))
     costs = _costs(trials, "rider", choices, {})
     picks = [_best(costs, sight) for sight in reversed(SIGHTS)]
     regrets = trials.regrets([_cast({"rider": pick}) for pick in picks])
-    lost = thousands * regrets[:, :, trials.having("rider")].mean(axis=2)
+    lost = thousands * trials.mean_of("rider", regrets)
     return pd.DataFrame(
         {"tier": tier, "policy": repr(pick), "clicks_lost": own.mean()}
         | estimate(lost[0] - own, level, "worth")
@@ -71,7 +71,7 @@ def review_costs(
     policies: more policies for the readers to choose from.
     """
     trials = Trials(scenario, reps, seed, progress=progress)
-    if not (trials.having("explorer").any() and trials.having("rider").any()):
+    if not (trials.has("explorer") and trials.has("rider")):
         raise fr.FreeridingError("The town needs at least one explorer and one rider. Set riders.")
     writers = _choices(trials, "explorer", REVIEWERS)
     readers = _choices(trials, "rider", [*READERS, *policies])
@@ -87,7 +87,7 @@ def review_costs(
     regrets = trials.regrets([_cast(cast) for cast in casts])
     rows = []
     for role in "rider", "explorer":
-        paid = regrets[:, :, trials.having(role)].mean(axis=2)
+        paid = trials.mean_of(role, regrets)
         for site, cast, own in zip(
             ("reviews", "stars", "popularity", "nothing"), casts, paid, strict=True
         ):
@@ -107,7 +107,7 @@ def _costs(
     trials: Trials, role: str, policies: list[fr.Policy], others: Mapping[str, fr.Policy]
 ) -> dict[fr.Policy, float]:
     regrets = trials.regrets([_cast({**others, role: p}) for p in policies], elsewhere=True)
-    return dict(zip(policies, regrets[:, :, trials.having(role)].mean(axis=(1, 2)), strict=True))
+    return dict(zip(policies, trials.mean_of(role, regrets).mean(axis=1), strict=True))
 
 
 def _best(costs: dict[fr.Policy, Any], sight: set[str]) -> fr.Policy:

@@ -48,6 +48,8 @@ class Trials:
         if len(self.towns) == 1 and blocks:
             self.towns *= min(blocks, self.reps)
             self.reps = math.ceil(self.reps / len(self.towns))
+        # Instances may seat their roles differently.
+        self.roles = np.array([[town.agents[n].role for n in self.names] for town in self.towns])
         # Each run may be tiny, but there are many.
         pulls = self.reps * self.towns[0].horizon * len(self.names)
         self.engine = "compiled" if pulls >= 2000 else "events"
@@ -92,8 +94,12 @@ class Trials:
         rows[:, present] = result.regret.regret.to_numpy().reshape(self.reps, -1)
         return rows.mean(axis=0, keepdims=True) if self.pooled else rows
 
-    def having(self, role: str) -> np.ndarray:
-        return np.array([self.towns[0].agents[name].role == role for name in self.names])
+    def has(self, role: str) -> bool:
+        return bool((self.roles == role).any(axis=1).all())
+
+    def mean_of(self, role: str, values: np.ndarray) -> np.ndarray:
+        """Over the last axis, the agents that have the role in that unit's own town."""
+        return values.mean(axis=-1, where=self.roles == role)
 
 
 def recast(

@@ -47,7 +47,7 @@ Shape = Literal[
 def network(
     *,
     graph: Shape | Path | nx.Graph = "karate",
-    agents: int = 30,
+    agents: int | None = None,
     directed: bool | None = None,
     sees: Sequence[str] | None = None,
     delay: float | None = None,
@@ -63,7 +63,7 @@ def network(
     """Explorers and riders on any graph, with any view along its edges.
 
     graph: a shape's name, a file, or a networkx graph.
-    agents: the size of a named shape; karate has its own 34.
+    agents: the size of a named shape, by default 30. Karate and files have their own.
     directed: overrides a file's own direction.
     sees: what every edge shows, as actions+rewards; by default the graph's own, or everything.
     delay: every edge's delay; by default the graph's own, or 0.
@@ -77,7 +77,8 @@ def network(
     horizon: the number of rounds.
     instance: which random graph, and which random seats.
     """
-    links = _links(graph, agents, directed, fr.checks.whole("instance", instance))
+    size = 30 if agents is None else agents
+    links = _links(graph, size, directed, fr.checks.whole("instance", instance))
     for observer, _, edge in links.edges(data=True):
         if sees is not None:
             edge["sees"] = sees
@@ -90,6 +91,8 @@ def network(
     for node in _seats(links, people, riders, where, instance):
         cast[node] = fr.Agent(rider or _suited(links, node), role="rider", share=share)
     notes = [f"{graph.name}: {links.graph['reading']}"] if isinstance(graph, Path) else []
+    if agents not in (None, len(people)):
+        notes.append(f"agents={agents} has no effect here: this graph has its own {len(people):,}.")
     return fr.Scenario(fr.Bernoulli(means), cast, links, horizon=horizon, notes=notes)
 
 

@@ -220,3 +220,12 @@ def test_the_commands(command, tmp_path, name, plot):
     assert code == 0, text
     assert "This needs" in text
     assert (tmp_path / "a" / plot).exists()
+
+
+def test_roles_are_those_of_each_instance():
+    first = town(["ab"], a=Copier(), b=fr.Fixed(1))
+    second = town(["ba"], a=fr.Fixed(1), b=Copier())
+    table = analysis.contributions([first, second], reps=2)
+    means = analysis.by_role(table).set_index(["role", "measure"])["mean"]
+    assert (means["rider", "received"], means["explorer", "received"]) == (9, 0)
+    assert set(table.role) == {"explorer or rider"}

@@ -32,6 +32,7 @@ def serial():
 def test_every_shape_has_its_size(shape):
     town = scenarios.network(graph=shape, agents=11)
     assert len(town.agents) == (34 if shape == "karate" else 11)
+    assert ("no effect" in "".join(town.notes)) == (shape == "karate")
 
 
 def riders(**options):
