@@ -36,7 +36,7 @@ class Ledger:
     def __init__(self, job: Job, reps: range) -> None:
         agents, arms = job.town.gaps.shape
         shape = len(reps), agents
-        self.keys = rng.stream_keys(job.keys, reps.start, len(reps), arms)
+        self.keys = rng.replication_keys(job.keys, reps.start, len(reps))
         self.counts = np.zeros((*shape, arms), np.int64)
         self.earned = np.zeros(shape)
         # What each arm would have paid, had the agent pulled it every time.

@@ -34,12 +34,23 @@ def agent_keys(seed: int, names: Sequence[Hashable]) -> np.ndarray:
 
 
 @njit(cache=True, nogil=True)
-def stream_keys(agents: np.ndarray, first_rep: int, reps: int, arms: int) -> np.ndarray:
-    """The key of each stream, by replication, agent and purpose."""
-    keys = np.empty((reps, len(agents), REWARDS + arms), np.int64)
-    for rep, agent, purpose in np.ndindex(keys.shape):
-        keys[rep, agent, purpose] = mix(mix(agents[agent], first_rep + rep + 1), purpose + 1)
+def replication_keys(agents: np.ndarray, first_rep: int, reps: int) -> np.ndarray:
+    """A key for each replication and agent."""
+    keys = np.empty((reps, len(agents)), np.int64)
+    for rep, agent in np.ndindex(keys.shape):
+        keys[rep, agent] = mix(agents[agent], first_rep + rep + 1)
     return keys
+
+
+@njit(cache=True)
+def stream(key: int, purpose: int) -> int:
+    """The key of one of an agent's streams in one replication."""
+    return mix(key, purpose + 1)
+
+
+@njit(cache=True, nogil=True)
+def streams(keys: np.ndarray, purpose: int) -> np.ndarray:
+    return np.array([stream(key, purpose) for key in keys.ravel()]).reshape(keys.shape)
 
 
 @njit(cache=True)

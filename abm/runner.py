@@ -21,7 +21,6 @@ ENGINES = "auto", "events", "compiled"
 # Work is counted in pulls and deliveries. Below these, the live engine is done first.
 WORTH_COMPILING = 20_000
 WORTH_PROCESSES = 300_000
-BATCH_AGENTS = 128  # side by side in one compiled batch: enough to share its overheads
 
 
 def run(
@@ -92,7 +91,7 @@ def run(
 
 def _compiled(job: Job, reps: int, jobs: int, tick: Tick) -> list[Ledger]:
     program = Program(job.town)
-    most = max(1, min(BATCH_AGENTS // program.size, 2**26 // program.bytes))
+    most = max(1, min(program.schedule.copies, 2**26 // program.bytes))
     batches = _batches(reps, jobs, most)
     play = functools.partial(program.play, job)
     return parallel.in_threads(play, batches, min(jobs, len(batches)), tick)

@@ -66,10 +66,9 @@ def test_array_parameters_are_draws_in_order():
 
 
 def test_streams_of_neighbouring_seeds_reps_names_and_purposes_are_uncorrelated():
-    keys = [rng.stream_keys(rng.agent_keys(seed, [1, 2, "a"]), 0, 2, 2) for seed in (0, 1)]
-    draws = np.array(
-        [[fr.Rng(rng.mix(key, n)).random() for n in range(1000)] for key in np.ravel(keys)]
-    )
+    keys = [rng.replication_keys(rng.agent_keys(seed, [1, 2, "a"]), 0, 2) for seed in (0, 1)]
+    keys = [rng.stream(key, purpose) for key in np.ravel(keys) for purpose in range(5)]
+    draws = np.array([[fr.Rng(rng.mix(key, n)).random() for n in range(1000)] for key in keys])
     lagged = np.vstack([draws[:, 1:], draws[:, :-1]])
     z = np.corrcoef(lagged)[np.triu_indices(len(lagged), 1)] * np.sqrt(999)
     assert abs(z).max() < stats.norm.isf(FOUR_SIGMA / 2 / len(z))

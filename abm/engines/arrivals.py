@@ -4,30 +4,44 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import from_dtype, njit, types
 
-from freeriding.engines.pulls import BOOKS, INT, Books, gather, hand_over, inline, pull, shown
-from freeriding.engines.rounds import bounds
-from freeriding.jit.pointers import call_at, object_at
+from freeriding.engines.pulls import (
+    COHORT,
+    UNPUBLISHED,
+    Books,
+    gather,
+    hand_over,
+    inline,
+    look_back,
+    pull,
+    send,
+    shown,
+)
+from freeriding.engines.seating import bounds
 from freeriding.network import ACTIONS, REWARDS
-from freeriding.rng import ARRIVALS, next_arrival
+from freeriding.rng import ARRIVALS, next_arrival, stream
 from freeriding.town import Town
 
+TIME = np.float64
 ENTRY = np.dtype([("t", "f8"), ("arm", "i8"), ("reward", "f8")])
 # `read` counts the source's entries that the observer is past.
 LINK = np.dtype(
     [(name, "i8") for name in ("row", "source", "sees", "read")]
     + [(name, "f8") for name in ("delay", "since", "until")]
 )
-SEAT = np.dtype([("links", "i8", 2), ("pulls", "i8"), ("written", "i8"), ("rate", "f8")])
+AGENT = np.dtype(
+    [("cohort", COHORT), ("links", "i8", 2), ("pulls", "i8"), ("written", "i8"), ("rate", "f8")]
+)
 ITEM = np.dtype([("t", "f8"), ("index", "i8")])  # of a heap
 
 
 class World(NamedTuple):
     books: Books
     seats: np.ndarray
+    agents: np.ndarray
     links: np.ndarray
     log: np.ndarray  # each agent's latest published pulls, in a ring
+    queue: np.ndarray  # a heap of everyone's next arrivals; at first, the moments before them
     waiting: np.ndarray  # a heap of the links that hold a pull for the agent at work
 
 
@@ -35,31 +49,31 @@ class RingTooSmall(Exception):
     """Someone fell further behind than the log remembers. Arrivals have no bound to plan by."""
 
 
-WORLD = types.NamedTuple(
-    [
-        BOOKS,
-        from_dtype(SEAT)[::1],
-        from_dtype(LINK)[::1],
-        from_dtype(ENTRY)[:, ::1],
-        from_dtype(ITEM)[::1],
-    ],
-    World,
-)
-ADVANCE = types.FunctionType(INT(WORLD, INT, types.float64))
+def play(world: World, start: int, end: int) -> None:
+    books, desk, queue = world.books, world.books.desk, world.queue
+    while queue[0].t <= end:
+        t, i = queue[0].t, queue[0].index
+        agent, seats = world.agents[i], world.seats[i : i + 1]
+        if agent.pulls:
+            desk.n, desk.t = agent.pulls, t
+            _deliver(world, agent, seats, t)
+            pull(books, agent.cohort, seats)
+            if desk.moves[0].arm != UNPUBLISHED:
+                entry = world.log[i, agent.written & (world.log.shape[1] - 1)]
+                entry.t, entry.arm, entry.reward = t, desk.moves[0].arm, desk.moves[0].reward
+                agent.written += 1
+            look_back(books, agent.cohort, seats)
+        agent.pulls += 1
+        t = next_arrival(stream(seats[0].key, ARRIVALS), agent.pulls, t, agent.rate)
+        queue[0].t = t if t <= agent.cohort.leaves else math.inf
+        _sink(queue, 0, len(queue))
 
-# `advance` is a template: a copy is compiled for each class of policy, with these set.
-SUBJECT: Any = None
-RNG: Any = None
-POOLS = False
 
-
-def advance(world: World, i: int, t: float) -> int:
-    """Deliver what is due to one agent, merged by time and then by name, and make its pull."""
-    books, seat, heap = world.books, world.seats[i], world.waiting
-    policy, ring = object_at(SUBJECT, books.agents[i].policy), world.log.shape[1] - 1
-    books.place[0], books.place[1] = i, t
-    size = 0
-    for e in range(seat.links[0], seat.links[1]):
+@inline
+def _deliver(world: World, agent: Any, seats: np.ndarray, t: float) -> None:
+    """What is due to one agent, merged by time and then by name."""
+    books, heap, size = world.books, world.waiting, 0
+    for e in range(agent.links[0], agent.links[1]):
         made = _next_due(world, world.links[e], t)
         if made < math.inf:
             heap[size].t, heap[size].index = made, e
@@ -68,31 +82,23 @@ def advance(world: World, i: int, t: float) -> int:
         _sink(heap, top, size)
     while size and heap[0].t < math.inf:
         link = world.links[heap[0].index]
-        entry = world.log[link.row, link.read & ring]
+        entry = world.log[link.row, link.read & (world.log.shape[1] - 1)]
         if link.since <= entry.t <= link.until:
-            if POOLS:
-                gather(books, entry.arm, 1, entry.reward, 0.0)
+            if agent.cohort.pools:
+                gather(books, 0, entry.arm, 1.0, entry.reward, -0.0)
             else:
-                policy.observe(shown(link, entry, entry.t))
+                arm, reward = shown(link.sees, entry)
+                send(books.desk, agent.cohort, seats, (0, link.source, arm, reward, entry.t))
         link.read += 1
         heap[0].t = _next_due(world, link, t)
         _sink(heap, 0, size)
-    if POOLS:
-        hand_over(books, policy, i)
-
-    seat.pulls += 1
-    arm, reward, published = pull(books, policy, RNG, i, seat.pulls, t)
-    if published:
-        entry = world.log[i, seat.written & ring]
-        entry.t, entry.arm, entry.reward = t, arm, reward
-        seat.written += 1
-    return 0
+    hand_over(books, agent.cohort, seats)
 
 
 @inline
 def _next_due(world: World, link: Any, now: float) -> float:
     """When the link's oldest unread pull was made, or ∞ if none is due."""
-    unread, ring = world.seats[link.row].written - link.read, world.log.shape[1]
+    unread, ring = world.agents[link.row].written - link.read, world.log.shape[1]
     if unread > ring:
         raise RingTooSmall
     made = world.log[link.row, link.read & (ring - 1)].t
@@ -115,54 +121,36 @@ def _sink(heap: np.ndarray, place: int, size: int) -> None:
     heap[place].t, heap[place].index = item
 
 
-@njit(cache=True, nogil=True, _nrt=False)
-def _play(world: World, queue: np.ndarray, end: int) -> None:
-    """`queue` is a heap of everyone's next arrivals. At first it holds the moments before them."""
-    books = world.books
-    while queue[0].t <= end:
-        t, i = queue[0].t, queue[0].index
-        agent, seat = books.agents[i], world.seats[i]
-        if seat.pulls < 0:
-            seat.pulls = 0
-        else:
-            call_at(agent.kernel, ADVANCE, (world, i, t))
-        t = next_arrival(books.keys[i, ARRIVALS], seat.pulls + 1, t, seat.rate)
-        queue[0].t = t if t <= agent.leaves else math.inf
-        _sink(queue, 0, len(queue))
-
-
 class Schedule:
-    def __init__(self, town: Town, kernels: np.ndarray) -> None:
-        n = len(town.names)
-        delivers = (town.links["sees"] & (ACTIONS | REWARDS) != 0) & (
-            town.links["delay"] < town.horizon
-        )
+    def __init__(self, town: Town, cohorts: np.ndarray) -> None:
+        shows = town.links["sees"] & (ACTIONS | REWARDS) != 0
+        delivers = shows & (town.links["delay"] < town.horizon)
         edges = town.links[delivers]
         self.links = np.zeros(len(edges), LINK)
         self.links["row"] = edges["observed"]
         self.links["source"] = np.flatnonzero(delivers) - town.first[edges["observer"]]
         for term in "sees", "delay", "since", "until":
             self.links[term] = edges[term]
-        self.seats = np.zeros(n, SEAT)
-        self.seats["links"], self.seats["rate"] = bounds(edges["observer"], n), town.rates
-        self.seats["pulls"] = -1
+        self.agents = np.zeros(len(cohorts), AGENT)
+        self.agents["cohort"], self.agents["rate"] = cohorts, town.rates
+        self.agents["links"] = bounds(edges["observer"], len(cohorts))
         self.ring = 64
+        self.copies = max(1, 128 // len(cohorts))  # enough to share a batch's overheads
 
     @property
     def bytes(self) -> int:
-        return len(self.seats) * self.ring * ENTRY.itemsize + self.links.nbytes
+        return len(self.agents) * self.ring * ENTRY.itemsize + self.links.nbytes
 
-    def begin(self, books: Books, copies: int) -> Any:
-        """A function that plays all the copies from one time to another."""
-        copy = np.arange(copies)[:, None]
-        seats, links = np.tile(self.seats, (copies, 1)), np.tile(self.links, (copies, 1))
-        seats["links"] += copy[:, :, None] * len(self.links)
-        links["row"] += copy * len(self.seats)
+    def begin(self, books: Books, seats: np.ndarray) -> World:
+        """`seats` has a row for each copy."""
+        copies, copy = len(seats), np.arange(len(seats))[:, None]
+        agents, links = np.tile(self.agents, (copies, 1)), np.tile(self.links, (copies, 1))
+        agents["links"] += copy[:, :, None] * len(self.links)
+        links["row"] += copy * len(self.agents)
         log = np.zeros((seats.size, self.ring), ENTRY)
-        waiting = np.zeros(np.diff(self.seats["links"]).max(), ITEM)
-        world = World(books, seats.ravel(), links.ravel(), log, waiting)
+        waiting = np.zeros(np.diff(self.agents["links"]).max(), ITEM)
 
         queue = np.zeros(seats.size, ITEM)
-        queue["t"], queue["index"] = books.agents["joins"] - 1, np.arange(seats.size)
+        queue["t"], queue["index"] = agents["cohort"]["joins"].ravel() - 1, np.arange(seats.size)
         queue.sort()  # a sorted array is a heap
-        return lambda start, end: _play(world, queue, end)
+        return World(books, seats.ravel(), agents.ravel(), links.ravel(), log, queue, waiting)

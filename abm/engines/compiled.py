@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import simpy
 
-from freeriding import checks
-from freeriding.engines import arrivals, linker, pulls, rounds
+from freeriding import checks, rng
+from freeriding.engines import arrivals, kernels, linker, pulls, rounds
 from freeriding.errors import CannotCompile, FreeridingError
 from freeriding.ledger import Job, Ledger, Tick
 from freeriding.town import Town
@@ -20,22 +20,23 @@ class Program:
     """A town compiled and packed, ready to play any of its replications."""
 
     def __init__(self, town: Town) -> None:
-        self.size = len(town.names)
-        self.agents = np.zeros(self.size, pulls.AGENT)
-        for name in "needs", "joins", "leaves":
-            self.agents[name] = getattr(town, name)
-        self.agents["share"] = [agent.share for agent in town.agents]
+        self.seats = np.zeros(len(town.names), kernels.SEAT)
+        self.seats["share"] = [agent.share for agent in town.agents]
+        self.cohorts = np.zeros(len(town.names), pulls.COHORT)
+        for name in "pools", "needs", "joins", "leaves":
+            self.cohorts[name] = getattr(town, name)
         clock: Any = rounds if town.in_rounds else arrivals
         sizes = {len(town.arm_names), town.features} - {0}
-        self._link_policies(town, sizes, clock)
+        self._link_policies(town, sizes, clock.TIME)
         self._link_arms(town, sizes)
-        self.schedule = clock.Schedule(town, self.agents["kernel"])
+        self.schedule = clock.Schedule(town, self.cohorts)
+        self.advance = linker.link_clock(clock.play)
 
     @property
     def bytes(self) -> int:
         return self.state.nbytes + self.schedule.bytes
 
-    def _link_policies(self, town: Town, sizes: set[int], clock: Any) -> None:
+    def _link_policies(self, town: Town, sizes: set[int], time: type) -> None:
         blocks: list[np.ndarray] = []
         used = 0
         kinds = zip((type(agent.policy) for agent in town.agents), town.pools.tolist(), strict=True)
@@ -43,7 +44,7 @@ class Program:
             policies, places = town.start_few(members)
             # Starting one of them again reveals state that is random, or shared with a module.
             policies += town.start_few(members[:1])[0]
-            linked = linker.link_policies(policies, sizes, clock, pools)
+            linked = linker.link_policies(policies, sizes, time, pools)
             states = np.split(linked.words, linked.starts[1:-1])
             if not np.array_equal(states[0], states[-1]):
                 raise CannotCompile(
@@ -52,17 +53,17 @@ class Program:
                 )
             blocks += [states[place] for place in places]
             ends = used + np.cumsum([0, *np.diff(linked.starts)[places]])
-            self.agents["kernel"][members] = linked.address
-            self.agents["policy"][members], used = 8 * ends[:-1], ends[-1]
+            self.cohorts["serve"][members] = linked.address
+            self.seats["policy"][members], used = 8 * ends[:-1], ends[-1]
         self.state = np.concatenate(blocks)
 
     def _link_arms(self, town: Town, sizes: set[int]) -> None:
-        self.contexts = []  # kept, since `agents` holds only their addresses
+        self.contexts = []  # kept, since `seats` holds only their addresses
         for bare, members in _group(agent.context is None for agent in town.agents).items():
             contexts = [None] if bare else [town.agents[i].context for i in members]
             self.arms, held = linker.link_arms(town.arms, contexts, sizes)
-            self.agents["draw"][members] = held.address
-            self.agents["context"][members] = held.words.ctypes.data + 8 * held.starts[:-1]
+            self.cohorts["draw"][members] = held.address
+            self.seats["context"][members] = held.words.ctypes.data + 8 * held.starts[:-1]
             self.contexts.append(held)
 
     def play(self, job: Job, reps: range, tick: Tick) -> Ledger:
@@ -79,22 +80,25 @@ class Program:
     def _play(self, job: Job, reps: range, tick: Tick) -> Ledger:
         town, ledger = job.town, Ledger(job, reps)
         state = np.tile(self.state, (len(reps), 1))
-        agents = np.tile(self.agents, (len(reps), 1))
-        agents["policy"] += state.ctypes.data + np.arange(len(reps))[:, None] * self.state.nbytes
+        seats = np.tile(self.seats, (len(reps), 1))
+        seats["policy"] += state.ctypes.data + np.arange(len(reps))[:, None] * self.state.nbytes
+        seats["key"], seats["row"] = ledger.keys, np.arange(seats.size).reshape(seats.shape)
+        seats["coins"] = rng.streams(ledger.keys, rng.COINS)
         accounts = {
-            name: (array := getattr(ledger, name)).reshape(agents.size, *array.shape[2:])
-            for name in ("keys", "counts", "earned", "luck", "trace")
+            name: (array := getattr(ledger, name)).reshape(seats.size, *array.shape[2:])
+            for name in ("counts", "earned", "luck", "trace")
         }
+        sums = np.zeros(kernels.BLOCK * len(town.arm_names), pulls.SUM)
+        sums["slot"], sums["arm"] = np.divmod(np.arange(len(sums)), len(town.arm_names))
         books = pulls.Books(
-            agents=agents.ravel(),
-            sums=np.zeros(len(town.arm_names), pulls.SUM),
-            touched=np.zeros(len(town.arm_names) // 64 + 1, np.int64),
-            place=np.zeros(3),
+            desk=np.zeros(1, kernels.DESK)[0],
+            sums=sums,
+            touched=np.zeros(len(sums) // 64 + 1, np.uint64),
             arms=self.arms.words.ctypes.data,
             **accounts,
         )
-        play = self.schedule.begin(books, len(reps))
-        work = len(reps) * (self.size + len(town.links)) * max(1, town.rates.max())
+        world = self.schedule.begin(books, seats)
+        work = len(reps) * (len(self.seats) + len(town.links)) * max(1, town.rates.max())
         window = max(1, int(WINDOW_WORK / work))
 
         def clock(env: simpy.Environment) -> Generator[simpy.Event, None, None]:
@@ -103,7 +107,7 @@ class Program:
                     end = min(start + window, checkpoint)
                     yield env.timeout(end - start)
                     try:
-                        play(start, end)
+                        self.advance(world, start, end)
                     except arrivals.RingTooSmall:
                         tick(-len(reps) * start / town.horizon)
                         raise
@@ -118,7 +122,7 @@ class Program:
 
 
 def _failure(town: Town, books: pulls.Books, error: Exception) -> FreeridingError:
-    row, t, arm = books.place.tolist()
+    row, t, arm = books.desk["row"], float(books.desk["t"]), books.desk["moves"][0]["arm"]
     i, t = int(row) % len(town.names), int(t) if town.in_rounds else t
     if isinstance(error, pulls.BadArm):
         return town.bad_arm(i, t, int(arm))

@@ -14,7 +14,7 @@ from freeriding.errors import FreeridingError, explain
 from freeriding.ledger import Job, Ledger, Tick
 from freeriding.network import ACTIONS, REWARDS
 from freeriding.policy import HIDDEN, SELF, Batch, Pull, Turn
-from freeriding.rng import ARRIVALS, COINS, PUBLISHING, Rng, is_published, next_arrival
+from freeriding.rng import ARRIVALS, COINS, PUBLISHING, Rng, is_published, next_arrival, stream
 from freeriding.rng import REWARDS as FIRST_ARM
 from freeriding.town import Town
 
@@ -25,7 +25,8 @@ class Learner:
     def __init__(self, town: Town, ledger: Ledger, i: int, arms: Any) -> None:
         self.town, self.ledger, self.i, self.arms = town, ledger, i, arms
         self.agent, self.policy = town.agents[i], town.start(i)
-        self.keys = ledger.keys[0, i].tolist()
+        key = ledger.keys[0, i]
+        self.keys = [stream(key, purpose) for purpose in range(FIRST_ARM + len(town.arm_names))]
         self.pools, self.needs = bool(town.pools[i]), int(town.needs[i])
         self.counts, self.earned = [0] * len(town.arm_names), 0.0
         self.inbox: list[tuple[float, Pull]] = []  # a heap, by the time that each is held until

@@ -12,7 +12,7 @@ from numba import njit
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 
-from freeriding.engines import pulls
+from freeriding.engines import kernels
 from freeriding.errors import CannotCompile
 from freeriding.jit.layout import Layout
 from freeriding.jit.pointers import address_of
@@ -21,6 +21,7 @@ from freeriding.jit.vet import NeedsFloat
 from freeriding.rng import Rng
 
 log = logging.getLogger("freeriding")
+_INNER = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _PREAMBLES = "Failed in nopython", "Resolution failure"
 
 
@@ -39,31 +40,29 @@ class Holder(NamedTuple):
 
 
 def link_policies(
-    policies: Sequence[Any], sizes: Collection[int], clock: Any, pools: bool
+    policies: Sequence[Any], sizes: Collection[int], time: type, pools: bool
 ) -> Linked:
-    """Started policies of one class, joined to the kernel of the module `clock`."""
+    """Started policies of one class, for a clock that tells the time in this type."""
     methods = ["choose", "observe", *["pool"] * pools]
     layout = functools.partial(Layout, policies, methods, sizes=sizes)
-    return _link(type(policies[0]).__name__, clock.advance, clock.ADVANCE, layout, POOLS=pools)
+    return _link(type(policies[0]).__name__, kernels.serve, layout, POOLS=pools, TIME=time)
 
 
 def link_arms(arms: Any, contexts: Sequence[Any], sizes: Collection[int]) -> tuple[Linked, Linked]:
     """The arms, and the contexts for which they draw: all of them arrays, or all None."""
     held = Layout(list(map(Holder, contexts)), ["context"], sizes=sizes, frozen=True)
     layout = functools.partial(Layout, [arms], ["draw"], sizes=sizes, frozen=True)
-    linked = _link(type(arms).__name__, pulls.draw, pulls.DRAW, layout, HOLDER=held.type)
+    linked = _link(type(arms).__name__, kernels.draw, layout, HOLDER=held.type)
     return linked, Linked(linked.address, held.words, held.starts)
 
 
-def _link(
-    name: str, template: Any, signature: Any, lay_out: Callable[..., Layout], **others: Any
-) -> Linked:
+def _link(name: str, template: Any, lay_out: Callable[..., Layout], **others: Any) -> Linked:
     floats: set[str] = set()
     while True:
         try:
             layout = lay_out(floats=floats)
             with global_compiler_lock, event.install_listener("numba:compile", _Announcer(name)):
-                kernel = _kernel(template, signature, SUBJECT=layout.type, RNG=_rng(), **others)
+                kernel = _kernel(template, SUBJECT=layout.type, RNG=_rng(), **others)
             return Linked(address_of(kernel), layout.words, layout.starts)
         except NeedsFloat as needed:
             floats.add(needed.attribute)
@@ -74,10 +73,17 @@ def _link(
 
 
 @functools.cache
-def _kernel(template: Any, signature: Any, **constants: Any) -> Any:
+def _kernel(template: Any, **constants: Any) -> Any:
     key = digest(_machinery(), template.__module__, constants)
     function = renamed(template, key, {**template.__globals__, **constants})
-    return njit(signature.signature, cache=True, **pulls.INNER)(function)
+    return njit(kernels.KERNEL.signature, cache=True, **_INNER)(function)
+
+
+@functools.cache
+def link_clock(play: Any) -> Any:
+    """A clock's loop, which lets other threads run meanwhile."""
+    function = renamed(play, digest(_machinery(), play.__module__), play.__globals__)
+    return njit(function, cache=True, nogil=True, _nrt=False)
 
 
 @functools.cache

@@ -1,48 +1,41 @@
-"""One compiled pull, as both clocks (`rounds` and `arrivals`) make it.
+"""A block's deliveries and pulls, as both clocks (`rounds` and `arrivals`) make them.
 
 Replications run side by side, as disjoint copies of the town: with n agents, agent i of
-replication r is row r·n + i of each array.
+replication r is row r·n + i of the accounts.
 """
 
+import functools
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import from_dtype, njit, types
 from numba.cpython.unsafe.numbers import trailing_zeros
-from numba.extending import intrinsic
 
-from freeriding.errors import CannotCompile
-from freeriding.jit.pointers import call_at, new_object, object_at
-from freeriding.jit.rules import kind
-from freeriding.ledger import PULL
+from freeriding.engines.kernels import CHOOSE, HEAR, INBOX, KERNEL, LEARN
+from freeriding.jit.fragments import fragment
+from freeriding.jit.pointers import call_at
 from freeriding.network import ACTIONS, REWARDS
-from freeriding.policy import HIDDEN, SELF, Batch, Pull, Turn
-from freeriding.rng import COINS, PUBLISHING, is_published
+from freeriding.policy import HIDDEN
+from freeriding.rng import PUBLISHING, is_published, stream
 from freeriding.rng import REWARDS as FIRST_ARM
 
-INNER = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-inline = njit(forceinline=True, **INNER)
+inline = functools.partial(fragment, forceinline=True, _nrt=False)
 
-# The first four are addresses.
-AGENT = np.dtype(
-    [(name, "i8") for name in ("kernel", "policy", "draw", "context", "needs", "joins", "leaves")]
-    + [("share", "f8")]
-)
+# What the agents of a block have in common. The first two are their kernels' addresses.
+COHORT = np.dtype([(name, "i8") for name in ("serve", "draw", "pools", "needs", "joins", "leaves")])
 # A total is kept with its rounding error, so that the order of its terms does not matter.
-SUM = np.dtype([("count", "i8"), ("total", "f8"), ("error", "f8")])
+SUM = np.dtype([("count", "f8"), ("total", "f8"), ("error", "f8"), ("slot", "u4"), ("arm", "i4")])
+UNPUBLISHED = -1  # in place of an arm
 
 
 class Books(NamedTuple):
-    agents: np.ndarray
-    keys: np.ndarray
+    desk: Any
     counts: np.ndarray
     earned: np.ndarray
     luck: np.ndarray
     trace: np.ndarray
-    sums: np.ndarray  # for each arm, what is being pooled for the agent at work
-    touched: np.ndarray  # a bit for each arm that has a sum
-    place: np.ndarray  # the row at work, its time and its arm, for the report of a failure
+    sums: np.ndarray  # what is being pooled for the block at work, by slot and then by arm
+    touched: np.ndarray  # a bit for each of them that is in use
     arms: int
 
 
@@ -50,81 +43,70 @@ class BadArm(Exception):
     pass
 
 
-INT, FLOAT = types.int64, types.float64
-BOOKS = types.NamedTuple(
-    [
-        *(from_dtype(AGENT)[::1], INT[:, ::1], INT[:, ::1], FLOAT[::1], FLOAT[:, ::1]),
-        *(from_dtype(PULL)[:, ::1], from_dtype(SUM)[::1], INT[::1], FLOAT[::1], INT),
-    ],
-    Books,
-)
-DRAW = types.FunctionType(FLOAT(INT, INT, INT, INT, INT))
+@inline
+def pull(books: Books, cohort: Any, seats: np.ndarray) -> None:
+    """Choose, draw, learn and account. The desk's moves then hold what others may see."""
+    desk = books.desk
+    call_at(cohort.serve, KERNEL, (CHOOSE, desk, seats))
+    for slot in range(len(seats)):
+        move, row = desk.moves[slot], seats[slot].row
+        arm = np.uint64(move.arm)  # a negative one is then too large
+        if arm >= np.uint64(books.counts.shape[1]):
+            desk.row, desk.moves[0].arm = row, move.arm
+            raise BadArm
+        move.count = books.counts[row, arm] = books.counts[row, arm] + 1
+        move.key = stream(seats[slot].key, FIRST_ARM + move.arm)
+    call_at(cohort.draw, KERNEL, (books.arms, desk, seats))
+    call_at(cohort.serve, KERNEL, (LEARN, desk, seats))
 
-# `draw` is a template: a copy is compiled for each class of arms, with these set to layouts.
-SUBJECT: Any = None
-HOLDER: Any = None
-RNG: Any = None
-
-
-def draw(arms: int, arm: int, holder: int, key: int, count: int) -> float:
-    context = object_at(HOLDER, holder).context
-    reward = 1.0 * object_at(SUBJECT, arms).draw(arm, context, new_object(RNG, (key, count, 0)))
-    if not math.isfinite(reward):
-        raise ValueError("a reward is not finite")
-    return reward
+    for slot in range(len(seats)):
+        move, seat = desk.moves[slot], seats[slot]
+        books.earned[seat.row] += move.reward
+        published = is_published(stream(seat.key, PUBLISHING), desk.n, seat.share)
+        if desk.n <= books.trace.shape[1]:
+            entry = books.trace[seat.row, desk.n - 1]
+            entry.t, entry.published = desk.t, published
+            entry.arm, entry.reward = move.arm, move.reward
+        if not published:
+            move.arm = UNPUBLISHED
 
 
 @inline
-def pull(books: Books, policy: Any, rng: Any, i: int, n: int, t: Any) -> tuple[int, float, bool]:
-    """Choose, draw, learn and account. Gives the arm, the reward and whether it is published."""
-    arm = _integer(policy.choose(Turn(n, t), new_object(rng, (books.keys[i, COINS], n, 0))))
-    column = np.uint64(arm)  # a negative one is then too large
-    if column >= np.uint64(books.counts.shape[1]):
-        books.place[2] = arm
-        raise BadArm
-    count = books.counts[i, column] = books.counts[i, column] + 1
-    reward = _reward(books, i, arm, count)
-    policy.observe(Pull(SELF, arm, reward, t))
-
-    books.earned[i] += reward
-    published = is_published(books.keys[i, PUBLISHING], n, books.agents[i].share)
-    if books.trace.shape[1] + books.luck.shape[1]:
-        _keep(books, i, n, t, arm, reward, published)
-    return arm, reward, published
+def look_back(books: Books, cohort: Any, seats: np.ndarray) -> None:
+    """Draw what each arm would have paid, if hindsight is asked for. It overwrites the moves."""
+    desk = books.desk
+    for arm in range(books.luck.shape[1]):
+        for slot in range(len(seats)):
+            move = desk.moves[slot]
+            move.arm, move.key, move.count = arm, stream(seats[slot].key, FIRST_ARM + arm), desk.n
+        call_at(cohort.draw, KERNEL, (books.arms, desk, seats))
+        for slot in range(len(seats)):
+            books.luck[seats[slot].row, arm] += desk.moves[slot].reward
 
 
 @inline
-def _keep(books: Books, i: int, n: int, t: Any, arm: int, reward: float, published: bool) -> None:
-    if n <= books.trace.shape[1]:
-        entry = books.trace[i, n - 1]
-        entry.t, entry.arm, entry.reward, entry.published = t, arm, reward, published
-    for other in range(books.luck.shape[1]):
-        books.luck[i, other] += _reward(books, i, other, n)
+def shown(sees: int, entry: Any) -> tuple[int, float]:
+    """A logged pull's arm and reward, as far as an edge shows them."""
+    return entry.arm if sees & ACTIONS else HIDDEN, entry.reward if sees & REWARDS else math.nan
 
 
 @inline
-def _reward(books: Books, i: int, arm: int, count: int) -> float:
-    agent, key = books.agents[i], books.keys[i, np.uint64(FIRST_ARM + arm)]
-    return call_at(agent.draw, DRAW, (books.arms, arm, agent.context, key, count))
-
-
-@intrinsic
-def _integer(_: Any, arm: Any) -> Any:
-    """What `choose` returned, refused unless it is an integer: numba would convert a float."""
-    if kind(arm) != "int":
-        raise CannotCompile(f"choose returns a {kind(arm)}, not an integer")
-    return INT(INT), lambda context, builder, signature, args: args[0]
+def send(desk: Any, cohort: Any, seats: np.ndarray, contents: Any) -> None:
+    letter = desk.inbox[desk.letters]
+    letter.slot, letter.source, letter.arm, letter.reward, letter.t = contents
+    desk.letters += np.uint64(1)
+    if desk.letters == np.uint64(INBOX):
+        _empty_inbox(desk, cohort, seats)
 
 
 @inline
-def shown(link: Any, entry: Any, t: Any) -> Pull:
-    """A logged pull, with only what the link shows."""
-    arm = entry.arm if link.sees & ACTIONS else HIDDEN
-    return Pull(link.source + 0, arm, entry.reward if link.sees & REWARDS else math.nan, t)
+def _empty_inbox(desk: Any, cohort: Any, seats: np.ndarray) -> None:
+    call_at(cohort.serve, KERNEL, (HEAR, desk, seats))
+    desk.letters = 0
 
 
 @inline
-def add(into: Any, count: int, total: float, error: float) -> None:
+def add(into: Any, count: float, total: float, error: float) -> None:
     """Knuth's two-sum."""
     rounded = into.total + total
     part = rounded - into.total
@@ -134,20 +116,24 @@ def add(into: Any, count: int, total: float, error: float) -> None:
 
 
 @inline
-def gather(books: Books, arm: int, count: int, total: float, error: float) -> None:
-    """Pool some pulls of an arm for the agent at work."""
-    add(books.sums[np.uint64(arm)], count, total, error)
-    books.touched[np.uint64(arm >> 6)] |= 1 << (arm & 63)
+def gather(books: Books, slot: int, arm: int, count: float, total: float, error: float) -> None:
+    """Pool some pulls of an arm for the agent in a slot."""
+    cell = np.uint64(slot * books.counts.shape[1] + arm)
+    add(books.sums[cell], count, total, error)
+    books.touched[cell >> np.uint64(6)] |= np.uint64(1) << (cell & np.uint64(63))
 
 
 @inline
-def hand_over(books: Books, policy: Any, i: int) -> None:
-    for word in range(len(books.touched)):
+def hand_over(books: Books, cohort: Any, seats: np.ndarray) -> None:
+    """Deliver all that was sent or gathered."""
+    for word in range((len(seats) * books.counts.shape[1] + 63) // 64 * cohort.pools):
         bits, books.touched[word] = books.touched[word], 0
         while bits:
-            arm, bits = 64 * word + trailing_zeros(bits), bits & (bits - 1)
-            pooled = books.sums[np.uint64(arm)]
-            total = pooled.total + pooled.error if books.agents[i].needs & REWARDS else math.nan
+            pooled = books.sums[np.uint64(64 * word) + trailing_zeros(bits)]
+            bits &= bits - np.uint64(1)
+            total = pooled.total + pooled.error if cohort.needs & REWARDS else math.nan
             if pooled.count:
-                policy.pool(Batch(arm, pooled.count, total))
-            pooled.count, pooled.total, pooled.error = 0, 0.0, 0.0
+                send(books.desk, cohort, seats, (pooled.slot, pooled.count, pooled.arm, total, 0))
+            pooled.count, pooled.total, pooled.error = 0.0, 0.0, 0.0
+    if books.desk.letters:
+        _empty_inbox(books.desk, cohort, seats)

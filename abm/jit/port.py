@@ -14,11 +14,11 @@ from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from freeriding import policy, rng
 from freeriding.errors import CannotCompile
 from freeriding.jit import rules, vet
+from freeriding.jit.fragments import fragment
 
 DTYPES = np.dtype(bool), np.dtype(np.int64), np.dtype(np.float64)
 _NUMBERS = bool, int, float, np.bool_, np.int64, np.float64
@@ -70,15 +70,8 @@ def port(function: Callable[..., Any], callers: tuple[Any, ...] = ()) -> Port:
     if key not in _compiled:
         values = {name: part.value for name, part in used.items()}
         closure = tuple(CellType(values.get(name)) for name in function.__code__.co_freevars)
-        _compiled[key] = njit(
-            renamed(function, key, {"__name__": __name__, **values}, closure),
-            pipeline_class=vet.Compiler,
-            boundscheck=True,
-            forceinline=True,
-            no_cpython_wrapper=True,
-            no_cfunc_wrapper=True,
-            _nrt=True,
-        )
+        copy = renamed(function, key, {"__name__": __name__, **values}, closure)
+        _compiled[key] = fragment(copy, vet.Compiler, boundscheck=True, forceinline=True, _nrt=True)
     return Port(_compiled[key], key, code.attributes.union(*(p.attributes for p in used.values())))
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from numba import types
 
 from freeriding import rng
-from freeriding.jit import lanes, twins  # noqa: F401 (lanes registers itself)
+from freeriding.jit import twins
 from freeriding.jit.objects import ListView, Object
 
 _SCALARS = {

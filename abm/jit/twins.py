@@ -12,11 +12,13 @@ from typing import Any
 import llvmlite.binding
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, overload, register_jitable
 
 from freeriding import rng
+from freeriding.jit import lanes
+from freeriding.jit.fragments import Compiler, fragment
 from freeriding.jit.pointers import float_at, on_stack
 
 EXACT = 2**53  # up to here a float holds every integer, so mixing the two loses nothing
@@ -25,7 +27,7 @@ EXACT = 2**53  # up to here a float holds every integer, so mixing the two loses
 def twin(function: Callable[..., Any], of: Any = None) -> Any:
     if of is not None:  # closures that share a name would share a symbol across cached libraries
         function.__qualname__ += f"_{of.__module__}_{of.__name__}"
-    return njit(function, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=True)
+    return fragment(function, _nrt=True)
 
 
 @twin
@@ -170,18 +172,17 @@ def in_place(operation: Any) -> Any:
 
 def into(operation: Any) -> tuple[Any, Any]:
     """A ufunc with `out`, which allocates nothing: by a number, and by a vector."""
+    apply = lanes.elementwise(f"f{operation.__name__}")
 
     def by_number(a: np.ndarray, b: float, out: np.ndarray) -> np.ndarray:
         _require_in_step(a, out)
-        for i in range(len(out)):
-            out[i] = operation(a[i], b)
+        apply(a, float(b), out)
         return out
 
     def by_vector(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> np.ndarray:
         _require_in_step(a, out)
         _require_in_step(b, out)
-        for i in range(len(out)):
-            out[i] = operation(a[i], b[i])
+        apply(a, b, out)
         return out
 
     return twin(by_number, operation), twin(by_vector, operation)
@@ -268,7 +269,7 @@ def mean(values: np.ndarray) -> float:
 register_jitable(_nrt=True)(rng.many)
 
 
-@overload(rng.each, strict=False, jit_options={"_nrt": True})
+@overload(rng.each, strict=False, jit_options={"_nrt": True, "pipeline_class": Compiler})
 def _each(sampler: Any, source: Any, a: Any, b: Any, size: Any) -> Any:
     """The choice that `rng.each` makes by value, made by type."""
     if not isinstance(size, types.NoneType | types.Omitted):

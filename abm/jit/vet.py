@@ -12,7 +12,7 @@ from numba.core.compiler_machinery import FunctionPass, register_pass
 
 from freeriding import policy, rng
 from freeriding.errors import CannotCompile
-from freeriding.jit import rules
+from freeriding.jit import fragments, rules
 from freeriding.jit.objects import Field, ListView, Object
 from freeriding.jit.rules import kind
 
@@ -33,7 +33,7 @@ def refuse(what: str, place: Any) -> NoReturn:
     raise CannotCompile(f"{what} ({Path(place.filename).name}, line {place.line})")
 
 
-class Compiler(compiler.CompilerBase):
+class Compiler(fragments.Compiler):
     def define_pipelines(self) -> list[Any]:
         pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         pipeline.add_pass_after(_NothingUnset, untyped_passes.InlineClosureLikes)

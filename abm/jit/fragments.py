@@ -1,0 +1,33 @@
+"""Functions that only compiled code calls, optimized as part of their caller.
+
+numba optimizes each function alone first, and makes machine code that is never run. That is slow,
+and it shapes loops for an unknown length before the caller can say that there are ten arms.
+"""
+
+from types import SimpleNamespace
+from typing import Any
+
+from numba import njit
+from numba.core import compiler
+from numba.core.codegen import JITCodeLibrary
+
+
+class _Unfinished(JITCodeLibrary):
+    # numba would note a Python environment in the machine code, and there is none to hold it.
+    codegen = SimpleNamespace(set_env=lambda name, environment: None)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class Compiler(compiler.Compiler):
+    def __init__(self, typing: Any, target: Any, _: Any, *rest: Any) -> None:
+        super().__init__(typing, target, _Unfinished(target.codegen(), "fragment"), *rest)
+
+
+def fragment(function: Any, pipeline_class: type[Compiler] = Compiler, **options: Any) -> Any:
+    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return njit(function, pipeline_class=pipeline_class, **wrappers, **options)
