@@ -51,7 +51,7 @@ class Ledger:
             "pulls": pulls,
             "reward": self.earned.copy(),
             "regret": (self.counts * town.gaps).sum(axis=2),
-            "realized_regret": pulls * town.means.max(axis=1) - self.earned,
+            "realized_regret": pulls * town.best_means - self.earned,
         }
         if self.luck.size:
             totals["hindsight_regret"] = self.luck.max(axis=2) - self.earned

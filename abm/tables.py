@@ -23,8 +23,9 @@ def size(job: Job, reps: int) -> int:
 def labels(names: Iterable[Hashable]) -> pd.Index:
     """Names as a column, kept as they are: no tuple is spread, and no 7 becomes 7.0."""
     listed = list(names)
-    plain = all(isinstance(name, str) for name in listed) or all(
-        isinstance(name, int | np.int64) and not isinstance(name, bool) for name in listed
+    kinds = set(map(type, listed))
+    plain = all(issubclass(kind, str) for kind in kinds) or all(
+        issubclass(kind, int | np.int64) and kind is not bool for kind in kinds
     )
     return pd.Index(listed, dtype=None if plain else object, tupleize_cols=False)
 

@@ -52,7 +52,8 @@ class Town:
 
         self._prospects = self._survey()
         self.means = np.array([prospect.means for prospect in self._prospects])
-        self.gaps = self.means.max(axis=1, keepdims=True) - self.means
+        self.best_means = self.means.max(axis=1)
+        self.gaps = self.best_means[:, None] - self.means
         self.arm_names = self._arm_names()
 
         self.joins = np.array([agent.joins for agent in self.agents])
@@ -65,9 +66,8 @@ class Town:
 
         policies = {id(agent.policy): agent.policy for agent in self.agents}
         traits = {key: _traits(policy) for key, policy in policies.items()}
-        self.needs, self.pools = map(
-            np.array, zip(*(traits[id(a.policy)] for a in self.agents), strict=True)
-        )
+        needs, pools = np.array([traits[id(agent.policy)] for agent in self.agents]).T
+        self.needs, self.pools = needs, pools != 0
         routes, self.channels = through_boards(graph.edges, self.names, self.pools & self.in_rounds)
         # Links are the routes that make neighbours. Agent i has links[first[i]:first[i + 1]].
         self.links = self._usable(routes)

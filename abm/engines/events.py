@@ -29,59 +29,69 @@ class Learner:
         self.keys = [stream(key, purpose) for purpose in range(FIRST_ARM + len(town.arm_names))]
         self.pools, self.needs = bool(town.pools[i]), int(town.needs[i])
         self.counts, self.earned = [0] * len(town.arm_names), 0.0
-        self.inbox: list[tuple[float, Pull]] = []  # a heap, by the time that each is held until
+        # A heap of pulls: when each is held until and was made, its source, arm and reward
+        self.inbox: list[tuple[float, float, int, int, float]] = []
         self.audience: list[tuple[Any, ...]] = []
 
     def live(self, env: simpy.Environment) -> Generator[simpy.Event, None, None]:
+        policy, counts, share = self.policy, self.counts, self.agent.share
         keeps_more = self.ledger.trace.size or self.ledger.luck.size
-        for turn in self.turns():
-            yield env.timeout(max(0, turn.t - env.now))
-            if self.inbox:
-                self.catch_up(turn.t)
-            arm = self.choose(turn)
-            self.counts[arm] += 1
-            reward = self.draw(arm, self.counts[arm], turn.t)
-            self.ask(turn.t, self.policy.observe, Pull(SELF, arm, reward, turn.t))
+        for n, t in enumerate(self.times(), 1):
+            yield env.timeout(wait if (wait := t - env.now) > 0 else 0)
+            try:
+                if self.inbox:
+                    self.catch_up(t)
+                arm = policy.choose(Turn(n, t), Rng(self.keys[COINS], n))
+            except Exception as error:
+                raise self.failure(t, error) from error
+            if type(arm) is not int or not 0 <= arm < len(counts):
+                arm = self.checked(arm, t)
+            counts[arm] += 1
+            reward = self.draw(arm, counts[arm], t)
+            try:
+                policy.observe(Pull(SELF, arm, reward, t))
+            except Exception as error:
+                raise self.failure(t, error) from error
             self.earned += reward
-            share = self.agent.share
-            published = share == 1 or is_published(self.keys[PUBLISHING], turn.n, share)
-            if published:
-                self.publish(arm, reward, turn.t)
+            published = share == 1 or is_published(self.keys[PUBLISHING], n, share)
+            if published and self.audience:
+                self.publish(arm, reward, t)
             if keeps_more:
-                self.keep(turn, arm, reward, published)
+                self.keep(Turn(n, t), arm, reward, published)
 
-    def turns(self) -> Iterator[Turn]:
-        t: float = self.agent.joins - 1
-        rate, last = self.agent.rate or 0.0, int(self.town.leaves[self.i])
-        in_rounds, key = self.town.in_rounds, self.keys[ARRIVALS]
+    def times(self) -> Iterator[float]:
+        """When it pulls."""
+        first, last = self.agent.joins, int(self.town.leaves[self.i])
+        if self.town.in_rounds:
+            yield from range(first, last + 1)
+            return
+        t, rate = first - 1.0, self.agent.rate or 0.0
         for n in itertools.count(1):
-            t = t + 1 if in_rounds else next_arrival(key, n, float(t), rate)
-            if t > last:
+            if (t := next_arrival(self.keys[ARRIVALS], n, t, rate)) > last:
                 return
-            yield Turn(n, t)
+            yield t
 
     def catch_up(self, now: float) -> None:
         """Deliver the pulls held until before now, by time and then by their sources' names."""
-        pulls = []
-        while self.inbox and self.inbox[0][0] < now:
-            pulls.append(heapq.heappop(self.inbox)[1])
+        inbox, due = self.inbox, []
+        while inbox and inbox[0][0] < now:
+            due.append(heapq.heappop(inbox)[1:])
         if not self.pools:
-            for pull in sorted(pulls, key=lambda pull: (pull.t, pull.source)):
-                self.ask(now, self.policy.observe, pull)
+            for t, source, arm, reward in sorted(due):
+                self.policy.observe(Pull(source, arm, reward, t))
             return
         by_arm: dict[int, list[float]] = {}
-        for pull in pulls:
-            by_arm.setdefault(pull.arm, []).append(pull.reward)
-        for arm, rewards in sorted(by_arm.items()):
-            total = math.fsum(rewards) if self.needs & REWARDS else math.nan
-            self.ask(now, self.policy.pool, Batch(arm, len(rewards), total))
+        for _, _, arm, reward in due:
+            by_arm.setdefault(arm, []).append(reward)
+        for arm in sorted(by_arm):
+            total = math.fsum(by_arm[arm]) if self.needs & REWARDS else math.nan
+            self.policy.pool(Batch(arm, len(by_arm[arm]), total))
 
-    def choose(self, turn: Turn) -> int:
-        arm = self.ask(turn.t, self.policy.choose, turn, Rng(self.keys[COINS], turn.n))
+    def checked(self, arm: Any, t: float) -> int:
         if type(arm) is not int and not isinstance(arm, np.integer):
-            raise self.town.bad_arm(self.i, turn.t, arm)
+            raise self.town.bad_arm(self.i, t, arm)
         if not 0 <= arm < len(self.counts):
-            raise self.town.bad_arm(self.i, turn.t, int(arm))
+            raise self.town.bad_arm(self.i, t, int(arm))
         return int(arm)
 
     def draw(self, arm: int, count: int, t: float) -> float:
@@ -101,8 +111,9 @@ class Learner:
     def publish(self, arm: int, reward: float, t: float) -> None:
         for observer, source, sees, delay, since, until in self.audience:
             if since <= t <= until:
-                shown = arm if sees & ACTIONS else HIDDEN, reward if sees & REWARDS else math.nan
-                heapq.heappush(observer.inbox, (t + delay, Pull(source, *shown, t)))
+                seen = arm if sees & ACTIONS else HIDDEN
+                paid = reward if sees & REWARDS else math.nan
+                heapq.heappush(observer.inbox, (t + delay, t, source, seen, paid))
 
     def keep(self, turn: Turn, arm: int, reward: float, published: bool) -> None:
         ledger = self.ledger
@@ -111,13 +122,8 @@ class Learner:
         for other in range(ledger.luck.shape[2]):
             ledger.luck[0, self.i, other] += self.draw(other, turn.n, turn.t)
 
-    def ask(self, t: float, method: Any, *args: Any) -> Any:
-        try:
-            return method(*args)
-        except Exception as error:
-            raise FreeridingError(
-                f"{self.town.whose(self.i)} failed in round {t}: {explain(error)}"
-            ) from error
+    def failure(self, t: float, error: Exception) -> FreeridingError:
+        return FreeridingError(f"{self.town.whose(self.i)} failed in round {t}: {explain(error)}")
 
 
 def play(job: Job, rep: int, tick: Tick) -> Ledger:

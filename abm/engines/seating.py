@@ -35,7 +35,8 @@ class Plan(NamedTuple):
 class Seating:
     def __init__(self, town: Town, cohorts: np.ndarray) -> None:
         self.town, self.size = town, len(cohorts)
-        self.kinds, self.kind = np.unique(cohorts, return_inverse=True)
+        kinds, self.kind = np.unique(cohorts.view(f"V{COHORT.itemsize}"), return_inverse=True)
+        self.kinds = kinds.view(COHORT)  # as bytes, they sort many times faster
         self.copies = max(1, BLOCK * len(self.kinds) // self.size)  # enough to fill the blocks
 
         links, observer = town.links, town.links["observer"]
