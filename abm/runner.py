@@ -91,8 +91,7 @@ def run(
 
 def _compiled(job: Job, reps: int, jobs: int, tick: Tick) -> list[Ledger]:
     program = Program(job.town)
-    most = max(1, min(program.schedule.copies, 2**26 // program.bytes))
-    batches = _batches(reps, jobs, most)
+    batches = _batches(reps, jobs, program.copies)
     play = functools.partial(program.play, job)
     return parallel.in_threads(play, batches, min(jobs, len(batches)), tick)
 

@@ -41,7 +41,7 @@ class World(NamedTuple):
     agents: np.ndarray
     links: np.ndarray
     log: np.ndarray  # each agent's latest published pulls, in a ring
-    queue: np.ndarray  # a heap of everyone's next arrivals; at first, the moments before them
+    queues: np.ndarray  # each copy's heap of next arrivals; at first, of the moments before them
     waiting: np.ndarray  # a heap of the links that hold a pull for the agent at work
 
 
@@ -50,7 +50,13 @@ class RingTooSmall(Exception):
 
 
 def play(world: World, start: int, end: int) -> None:
-    books, desk, queue = world.books, world.books.desk, world.queue
+    for queue in world.queues:
+        _play_copy(world, queue, end)
+
+
+@inline
+def _play_copy(world: World, queue: np.ndarray, end: int) -> None:
+    books, desk = world.books, world.books.desk
     while queue[0].t <= end:
         t, i = queue[0].t, queue[0].index
         agent, seats = world.agents[i], world.seats[i : i + 1]
@@ -135,7 +141,7 @@ class Schedule:
         self.agents["cohort"], self.agents["rate"] = cohorts, town.rates
         self.agents["links"] = bounds(edges["observer"], len(cohorts))
         self.ring = 64
-        self.copies = max(1, 128 // len(cohorts))  # enough to share a batch's overheads
+        self.copies = 1  # each pull is a block of its own, so there are no blocks to fill
 
     @property
     def bytes(self) -> int:
@@ -150,7 +156,7 @@ class Schedule:
         log = np.zeros((seats.size, self.ring), ENTRY)
         waiting = np.zeros(np.diff(self.agents["links"]).max(), ITEM)
 
-        queue = np.zeros(seats.size, ITEM)
-        queue["t"], queue["index"] = agents["cohort"]["joins"].ravel() - 1, np.arange(seats.size)
-        queue.sort()  # a sorted array is a heap
-        return World(books, seats.ravel(), agents.ravel(), links.ravel(), log, queue, waiting)
+        queues = np.zeros(seats.shape, ITEM)
+        queues["t"], queues["index"] = agents["cohort"]["joins"] - 1, seats["row"]
+        queues.sort()  # a sorted array is a heap
+        return World(books, seats.ravel(), agents.ravel(), links.ravel(), log, queues, waiting)

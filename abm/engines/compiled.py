@@ -14,6 +14,8 @@ from freeriding.ledger import Job, Ledger, Tick
 from freeriding.town import Town
 
 WINDOW_WORK = 2**23  # pulls and deliveries in one event, so that Ctrl-C is heard soon
+BATCH_PULLS = 2**20  # enough to dwarf a batch's time in Python
+BATCH_BYTES = 2**26
 
 
 class Program:
@@ -31,6 +33,9 @@ class Program:
         self._link_arms(town, sizes)
         self.schedule = clock.Schedule(town, self.cohorts)
         self.advance = linker.link_clock(clock.play)
+        # How many replications to play side by side
+        wanted = max(self.schedule.copies, BATCH_PULLS // (len(self.seats) * town.horizon))
+        self.copies = max(1, min(wanted, BATCH_BYTES // self.bytes))
 
     @property
     def bytes(self) -> int:
