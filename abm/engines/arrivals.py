@@ -29,8 +29,9 @@ LINK = np.dtype(
     [(name, "i8") for name in ("row", "source", "sees", "read")]
     + [(name, "f8") for name in ("delay", "since", "until")]
 )
+# `next` is the number of the pull that is in the queue, and `written` counts the published ones.
 AGENT = np.dtype(
-    [("cohort", COHORT), ("links", "i8", 2), ("pulls", "i8"), ("written", "i8"), ("rate", "f8")]
+    [("cohort", COHORT), ("links", "i8", 2), ("next", "i8"), ("written", "i8"), ("rate", "f8")]
 )
 ITEM = np.dtype([("t", "f8"), ("index", "i8")])  # of a heap
 
@@ -50,6 +51,7 @@ class RingTooSmall(Exception):
 
 
 def play(world: World, start: int, end: int) -> None:
+    """The arrivals after `start`, up to `end`."""
     for queue in world.queues:
         _play_copy(world, queue, end)
 
@@ -60,8 +62,8 @@ def _play_copy(world: World, queue: np.ndarray, end: int) -> None:
     while queue[0].t <= end:
         t, i = queue[0].t, queue[0].index
         agent, seats = world.agents[i], world.seats[i : i + 1]
-        if agent.pulls:
-            desk.n, desk.t = agent.pulls, t
+        if agent.next:
+            desk.n, desk.t = agent.next, t
             _deliver(world, agent, seats, t)
             pull(books, agent.cohort, seats)
             if desk.moves[0].arm != UNPUBLISHED:
@@ -69,8 +71,8 @@ def _play_copy(world: World, queue: np.ndarray, end: int) -> None:
                 entry.t, entry.arm, entry.reward = t, desk.moves[0].arm, desk.moves[0].reward
                 agent.written += 1
             look_back(books, agent.cohort, seats)
-        agent.pulls += 1
-        t = next_arrival(stream(seats[0].key, ARRIVALS), agent.pulls, t, agent.rate)
+        agent.next += 1
+        t = next_arrival(stream(seats[0].key, ARRIVALS), agent.next, t, agent.rate)
         queue[0].t = t if t <= agent.cohort.leaves else math.inf
         _sink(queue, 0, len(queue))
 

@@ -93,7 +93,7 @@ class Program:
             name: (array := getattr(ledger, name)).reshape(seats.size, *array.shape[2:])
             for name in ("counts", "earned", "luck", "trace")
         }
-        sums = np.zeros(kernels.BLOCK * len(town.arm_names), pulls.SUM)
+        sums = np.zeros(kernels.SLOTS * len(town.arm_names), pulls.SUM)
         sums["slot"], sums["arm"] = np.divmod(np.arange(len(sums)), len(town.arm_names))
         books = pulls.Books(
             desk=np.zeros(1, kernels.DESK)[0],
@@ -127,7 +127,7 @@ class Program:
 
 
 def _failure(town: Town, books: pulls.Books, error: Exception) -> FreeridingError:
-    row, t, arm = books.desk["row"], float(books.desk["t"]), books.desk["moves"][0]["arm"]
+    row, t, arm = books.desk["row"], float(books.desk["t"]), books.desk["refused"]
     i, t = int(row) % len(town.names), int(t) if town.in_rounds else t
     if isinstance(error, pulls.BadArm):
         return town.bad_arm(i, t, int(arm))

@@ -16,11 +16,12 @@ from freeriding.jit.pointers import new_object, object_at
 from freeriding.jit.rules import kind
 from freeriding.policy import SELF, Batch, Pull, Turn
 
-BLOCK = 32  # agents at the most, so that their state stays in the nearest caches
-INBOX = 256
+SLOTS = 32  # agents in a block at the most, so that their state stays in the nearest caches
+INBOX = 256  # letters; a full inbox is handed over at once
 HEAR, CHOOSE, LEARN = range(3)
 
-# An agent of one replication. `policy` and `context` are addresses, and `key` gives its streams.
+# An agent of one replication. `policy` and `context` are addresses, `key` gives its streams,
+# and `coins` is the one for its decisions.
 SEAT = np.dtype(
     [(name, "i8") for name in ("policy", "context", "key", "coins")]
     + [("row", "u8"), ("share", "f8")]
@@ -29,11 +30,16 @@ SEAT = np.dtype(
 MOVE = np.dtype([(name, "i8") for name in ("arm", "key", "count")] + [("reward", "f8")])
 # A Pull for the agent in a slot of the block; or a Batch, with a count and a total in their place
 LETTER = np.dtype([("slot", "u4"), ("arm", "i4"), ("source", "i8"), ("reward", "f8"), ("t", "f8")])
-# What the block at work has before it. `row` is for the report of a failure.
+# What the block at work has before it
 DESK = np.dtype(
     [
-        *(("n", "i8"), ("t", "f8"), ("row", "u8"), ("letters", "u8")),
-        *(("moves", MOVE, BLOCK), ("inbox", LETTER, INBOX)),
+        ("n", "i8"),
+        ("t", "f8"),
+        ("moves", MOVE, SLOTS),
+        ("inbox", LETTER, INBOX),
+        ("letters", "u8"),  # how many the inbox holds
+        ("row", "u8"),  # whose code is running, for the report of a failure
+        ("refused", "i8"),  # …and the arm, if it was out of range
     ]
 )
 

@@ -52,7 +52,7 @@ def pull(books: Books, cohort: Any, seats: np.ndarray) -> None:
         move, row = desk.moves[slot], seats[slot].row
         arm = np.uint64(move.arm)  # a negative one is then too large
         if arm >= np.uint64(books.counts.shape[1]):
-            desk.row, desk.moves[0].arm = row, move.arm
+            desk.row, desk.refused = row, move.arm
             raise BadArm
         move.count = books.counts[row, arm] = books.counts[row, arm] + 1
         move.key = stream(seats[slot].key, FIRST_ARM + move.arm)
@@ -92,6 +92,7 @@ def shown(sees: int, entry: Any) -> tuple[int, float]:
 
 @inline
 def send(desk: Any, cohort: Any, seats: np.ndarray, contents: Any) -> None:
+    """Put a letter in the inbox."""
     letter = desk.inbox[desk.letters]
     letter.slot, letter.source, letter.arm, letter.reward, letter.t = contents
     desk.letters += np.uint64(1)
@@ -126,7 +127,8 @@ def gather(books: Books, slot: int, arm: int, count: float, total: float, error:
 @inline
 def hand_over(books: Books, cohort: Any, seats: np.ndarray) -> None:
     """Deliver all that was sent or gathered."""
-    for word in range((len(seats) * books.counts.shape[1] + 63) // 64 * cohort.pools):
+    cells = len(seats) * books.counts.shape[1] if cohort.pools else 0
+    for word in range((cells + 63) // 64):
         bits, books.touched[word] = books.touched[word], 0
         while bits:
             pooled = books.sums[np.uint64(64 * word) + trailing_zeros(bits)]

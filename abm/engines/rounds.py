@@ -1,10 +1,14 @@
 """The compiled clock for a town in which everyone pulls once a round."""
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from freeriding.engines import seating
+from freeriding.engines.kernels import SLOTS
 from freeriding.engines.pulls import (
+    COHORT,
     SUM,
     UNPUBLISHED,
     Books,
@@ -17,7 +21,6 @@ from freeriding.engines.pulls import (
     send,
     shown,
 )
-from freeriding.engines.seating import Plan, Seating
 from freeriding.town import Town
 
 TIME = np.int64
@@ -26,13 +29,14 @@ ENTRY = np.dtype([("arm", "i8"), ("reward", "f8")])
 
 class World(NamedTuple):
     books: Books
-    plan: Plan
+    plan: seating.Plan
     seats: np.ndarray
     log: np.ndarray  # each seat's pulls of the latest rounds, in a ring
     channels: np.ndarray  # the same for each channel, summed by arm
 
 
 def play(world: World, start: int, end: int) -> None:
+    """The rounds after `start`, up to `end`."""
     books, desk = world.books, world.books.desk
     for t in range(start + 1, end + 1):
         now = world.log[_ring(world, t)]
@@ -47,7 +51,7 @@ def play(world: World, start: int, end: int) -> None:
                     move = desk.moves[slot]
                     logged[slot].arm, logged[slot].reward = move.arm, move.reward
                 look_back(books, cohort, seats)
-            elif 0 < t - cohort.leaves <= len(world.log):
+            elif 0 < t - cohort.leaves <= len(world.log):  # or the ring would repeat its pulls
                 for entry in logged:
                     entry.arm = UNPUBLISHED
         _post(world.channels[_ring(world, t)], world.plan.feeds, now)
@@ -73,6 +77,7 @@ def _deliver(world: World, block: Any, seats: np.ndarray, t: int) -> None:
 
 @inline
 def _follow(world: World, block: Any, seats: np.ndarray, bundle: Any, made: int) -> None:
+    """Pass on the pulls of round `made`. An error of −0.0 adds nothing, so it costs nothing."""
     books, log = world.books, world.log[_ring(world, made)]
     links = world.plan.links[bundle.first : bundle.last]
     if bundle.to_channels:
@@ -97,6 +102,7 @@ def _follow(world: World, block: Any, seats: np.ndarray, bundle: Any, made: int)
 
 @inline
 def _post(channels: np.ndarray, feeds: np.ndarray, log: np.ndarray) -> None:
+    """Sum a round's pulls for each channel."""
     for channel in range(len(channels)):
         for arm, pooled in enumerate(channels[channel]):
             pooled.arm, pooled.count, pooled.total, pooled.error = arm, 0.0, 0.0, 0.0
@@ -107,20 +113,23 @@ def _post(channels: np.ndarray, feeds: np.ndarray, log: np.ndarray) -> None:
 
 
 class Schedule:
-    """How much of the past the log must hold, and a world for some copies of the town."""
-
     def __init__(self, town: Town, cohorts: np.ndarray) -> None:
-        self.seating = Seating(town, cohorts)
-        self.copies = self.seating.copies
-        self.ring = 1 << self.seating.memory.bit_length()
+        # As bytes, records sort many times faster.
+        kinds, kind = np.unique(cohorts.view(f"V{COHORT.itemsize}"), return_inverse=True)
+        self.copies = SLOTS * len(kinds) // len(cohorts)  # enough to fill the blocks
+        routes = seating.routes_of(town)
+        self.plan = functools.cache(
+            functools.partial(seating.plan, kinds.view(COHORT), kind, routes, town.channels)
+        )
+        self.ring = 1 << int(routes["reach"].max(initial=0)).bit_length()
         self.channels, self.arms = len(town.channels), len(town.arm_names)
         a_round = len(cohorts) * ENTRY.itemsize + self.channels * self.arms * SUM.itemsize
-        self.bytes = self.ring * a_round + self.seating.bytes
+        self.bytes = self.ring * a_round + len(routes["reach"]) * seating.ROUTE_BYTES
 
     def begin(self, books: Books, seats: np.ndarray) -> World:
         """`seats` has a row for each copy."""
-        order, plan = self.seating.plan(len(seats))
+        plan = self.plan(len(seats))
         log = np.zeros((self.ring, seats.size), ENTRY)
         log["arm"] = UNPUBLISHED
         channels = np.zeros((self.ring, len(seats) * self.channels, self.arms), SUM)
-        return World(books, plan, seats.ravel()[order], log, channels)
+        return World(books, plan, seats.ravel()[plan.rows], log, channels)
