@@ -268,14 +268,70 @@ def test_a_mistake_is_an_error_on_both_engines(policy, engine):
 
 
 class Strays(fr.Policy):
+    def __init__(self, arm):
+        self.arm = arm
+
     def choose(self, turn, rng):
-        return -1 if turn.n == 7 else 0
+        return self.arm if turn.n == 7 else 0
 
 
 @pytest.mark.parametrize("engine", ["events", "compiled"])
-def test_an_arm_out_of_range_names_the_agent_and_the_round(engine):
-    with refused("ann's policy Strays chose the arm -1 in round 7"):
-        fr.run(alone(Strays()), reps=3, engine=engine, jobs=1)
+@pytest.mark.parametrize("arm", [-1, 3])
+def test_an_arm_out_of_range_names_the_agent_and_the_round(engine, arm):
+    crowd = {f"diner {i}": Strays(arm if i == 45 else 2) for i in range(70)}
+    with refused(f"diner 45's policy Strays chose the arm {arm} in round 7"):
+        fr.run(fr.Scenario(COINS, crowd), reps=3, engine=engine, jobs=1)
+
+
+class Ranks(fr.Policy):
+    """Pulls the argmax of the next of some rows, scaled and shifted in place."""
+
+    def __init__(self, rows):
+        self.rows = np.array(rows, float)
+
+    def start(self, view):
+        self.index, self.ramp = np.zeros(self.rows.shape[1]), np.arange(self.rows.shape[1]) * 1.0
+
+    def choose(self, turn, rng):
+        np.multiply(self.rows[turn.n - 1], 2, self.index)
+        np.add(self.index, self.ramp, self.index)
+        return fr.argmax(np.subtract(self.index, self.ramp, self.index), rng)
+
+
+def ranking(tables, horizon):
+    return fr.Scenario(fr.Bernoulli([0.5] * 80), dict(enumerate(tables)), horizon=horizon)
+
+
+def test_argmax_finds_a_largest_value_at_every_length():
+    random = np.random.default_rng(0)
+    tables = [random.integers(-3 * k, 0, (60, k)).astype(float) for k in range(1, 80)]
+    for table in tables:
+        table[0], table[1, -1], table[2, -1] = -math.inf, math.inf, 0
+    pulls = on_both_engines(ranking(map(Ranks, tables), 60), reps=1).pulls
+    for i, table in enumerate(tables):
+        assert (table[range(60), pulls.arm[pulls.agent == i]] == table.max(axis=1)).all()
+
+
+@pytest.mark.parametrize("length", [1, 2, 7])
+def test_argmax_refuses_nan_in_any_place(length):
+    for nans in [*np.eye(length, dtype=bool), np.ones(length, bool)]:
+        policies = Ranks([np.arange(9)]), Ranks([np.where(nans, math.nan, np.arange(length))])
+        with refused("1's policy Ranks .* argmax got NaN"):
+            fr.run(ranking(policies, 1), reps=1, engine="compiled")
+
+
+def test_a_ufunc_does_not_write_to_a_shared_array():
+    class Scales(fr.Policy):
+        def start(self, view):
+            self.a, self.b = np.ones(3), np.zeros(3)
+            self.c = self.b
+
+        def choose(self, turn, rng):
+            np.multiply(self.a, 2.0, self.b)
+            return int(self.c[0])
+
+    with pytest.raises(fr.CannotCompile, match="readonly"):
+        fr.run(alone(Scales()), engine="compiled")
 
 
 class SharesAGlobal(fr.Policy):

@@ -6,6 +6,7 @@ import math
 import networkx as nx
 import numpy as np
 import pandas as pd
+import pytest
 from helpers import alone, assert_agrees, assert_same, on_both_engines
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -108,6 +109,29 @@ def test_the_engines_agree_when_an_observer_falls_far_behind():
         "slow": fr.Agent(SCRIBES[1], context=(1, 0), rate=0.4),
     }
     on_both_engines(fr.Scenario(ARMS, agents, nx.Graph([("slow", "fast")]), horizon=10))
+
+
+@pytest.mark.parametrize("rate", [None, 1])
+def test_the_engines_agree_in_a_crowd(rate):
+    """Several blocks of each kind, which stop mid-town, with more letters than an inbox holds."""
+    random = np.random.default_rng(0)
+    graph = nx.gnp_random_graph(90, 0.15, seed=0, directed=True)
+    for edge in graph.edges.values():
+        edge.update(delay=random.choice([0, 0, 0, 2]), since=random.choice([1, 1, 1, 3]))
+    graph.add_node("board", board=True)
+    graph.add_edges_from(("board", i) for i in range(60, 130))
+    graph.add_edges_from((i, "board") for i in range(90, 140))
+    agents = {
+        i: fr.Agent(
+            POOLERS[1] if i % 2 or i >= 90 else SCRIBES[1],
+            context=(1, i / 7),
+            share=random.choice([1, 0.7]),
+            rate=rate,
+            **random.choice([{}, {}, {}, {"joins": 30}, {"leaves": 9}]),
+        )
+        for i in range(140)
+    }
+    on_both_engines(fr.Scenario(ARMS, agents, graph, horizon=33), hindsight=True)
 
 
 def test_the_engines_agree_over_long_windows_and_deep_chains():
