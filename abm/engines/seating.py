@@ -97,7 +97,7 @@ def _bundle(blocks: np.ndarray, routes: Columns) -> tuple[np.ndarray, np.ndarray
         links[name] = routes[name][order]
 
     terms = {name: routes[name][order] for name in TERMS}
-    changes = [np.diff(column, prepend=-1) for column in (reader[order], *terms.values())]
+    changes = [np.diff(column, prepend=-1) != 0 for column in (reader[order], *terms.values())]
     bundles = _runs(np.any(changes, axis=0), BUNDLE)
     for name, column in terms.items():
         bundles[name] = column[bundles["first"]]
