@@ -96,6 +96,9 @@ def yelp(
         tastes, reader = [None] * diners, SITES["stars"][1] if site == "reviews" else reader
         notes.append("With one rating, all diners are assumed to have the same taste.")
 
+    if joins is not None and not newcomers:
+        notes.append("joins has no effect, since there are no newcomers.")
+
     agents, graph = {}, nx.DiGraph()
     graph.add_node("site", board=True)
     for i, (role, taste) in enumerate(zip(roles, tastes, strict=True), start=1):
