@@ -29,17 +29,18 @@ class TakesTurns(fr.Policy):
         self.listens = bool(self.explorer.needs)
         self.explorer.start(view if self.listens else view._replace(neighbours=()))
         self.rider.start(view)
-        self.on_duty = False
+        self.on_duty, self.known = False, 0  # how many of the agent's pulls the explorer has seen
 
     def observe(self, pull: fr.Pull) -> None:
         self.rider.observe(pull)
         if self.listens or (self.on_duty and pull.source == fr.SELF):
             self.explorer.observe(pull)
+            self.known += pull.source == fr.SELF
 
     def choose(self, turn: fr.Turn, rng: fr.Rng) -> int:
         self.on_duty = (turn.n + self.seat) % self.cycle < self.duty
         if self.on_duty:
-            return self.explorer.choose(turn, rng)
+            return self.explorer.choose(fr.Turn(self.known + 1, turn.t), rng)
         return self.rider.choose(turn, rng)
 
 

@@ -213,6 +213,16 @@ def test_taking_turns_compiles_and_keeps_its_rota():
     assert set(pulls[pulls.arm == 0].groupby(["rep", "agent"]).size()) == {3}
 
 
+@pytest.mark.parametrize("rate", [None, 1])
+def test_an_explorer_that_takes_turns_plays_its_turns_as_it_would_alone(rate):
+    explorer, arms = fr.EpochExploreThenCommit(1), fr.Discrete([[0], [1], [2], [-1]])
+    agents = {"alone": explorer, "in turns": TakesTurns(explorer, fr.Fixed(3), 2, 1, 3)}
+    agents = {name: fr.Agent(policy, rate=rate) for name, policy in agents.items()}
+    pulls = on_both_engines(fr.Scenario(arms, agents, horizon=300), reps=1).pulls
+    on_duty = pulls.arm[pulls.agent == "in turns"].tolist()[::3]
+    assert on_duty == pulls.arm[pulls.agent == "alone"].tolist()[: len(on_duty)]
+
+
 @pytest.mark.parametrize(("name", "plot"), [("burden", "lorenz.png"), ("game", "game.png")])
 def test_the_commands(command, tmp_path, name, plot):
     args = "--set diners=3 --set riders=1 --set horizon=12 --reps 3 --out a"

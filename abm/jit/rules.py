@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from freeriding import rng
+from freeriding import policy, rng
 from freeriding.jit import twins
 from freeriding.jit.objects import ListView, Object
 
@@ -181,6 +181,7 @@ _rule([np.zeros, np.ones, np.empty], SHAPE, TYPE)
 _rule([np.full], SHAPE, SCALAR)
 
 _rule([rng.keyed], INT, INT, INT)
+_rule([policy.Turn], INT, NUMBER)  # for a policy that holds another
 
 # These make an array of floats from integers too. Any other does so only from a float.
 ALWAYS_FLOAT = {np.zeros, np.ones, np.empty, op.truediv, np.sqrt, np.log, np.exp}

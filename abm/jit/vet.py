@@ -212,6 +212,8 @@ class _Statement:
                 self.habits |= _habits(member.function.py_func)
             else:
                 self.apply(f".{method.attr}", [method.value, *self.arguments(e)])
+        elif isinstance(function, types.NamedTupleClass):
+            self.apply(function.instance_class, self.arguments(e))
         elif not isinstance(function, types.ExceptionClass):
             key = getattr(function, "typing_key", function)
             if key not in (rng.each, policy.sole_best):
