@@ -95,7 +95,7 @@ def _deliver(world: World, agent: Any, seats: np.ndarray, t: float) -> None:
             if agent.cohort.pools:
                 gather(books, 0, entry.arm, 1.0, entry.reward, -0.0)
             else:
-                arm, reward = shown(link.sees, entry)
+                arm, reward = shown(link.sees, entry.arm, entry.reward)
                 send(books.desk, agent.cohort, seats, (0, link.source, arm, reward, entry.t))
         link.read += 1
         heap[0].t = _next_due(world, link, t)

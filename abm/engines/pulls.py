@@ -85,9 +85,9 @@ def look_back(books: Books, cohort: Any, seats: np.ndarray) -> None:
 
 
 @inline
-def shown(sees: int, entry: Any) -> tuple[int, float]:
+def shown(sees: int, arm: int, reward: float) -> tuple[int, float]:
     """A logged pull's arm and reward, as far as an edge shows them."""
-    return entry.arm if sees & ACTIONS else HIDDEN, entry.reward if sees & REWARDS else math.nan
+    return arm if sees & ACTIONS else HIDDEN, reward if sees & REWARDS else math.nan
 
 
 @inline

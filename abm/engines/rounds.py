@@ -24,14 +24,16 @@ from freeriding.engines.pulls import (
 from freeriding.town import Town
 
 TIME = np.int64
-ENTRY = np.dtype([("arm", "i8"), ("reward", "f8")])
 
 
 class World(NamedTuple):
     books: Books
     plan: seating.Plan
     seats: np.ndarray
-    log: np.ndarray  # each seat's pulls of the latest rounds, in a ring
+    # Each seat's pulls of the latest rounds, in a ring. Links read them at random, and all else
+    # waits for the arm, so the arms are kept apart and small.
+    arms: np.ndarray
+    rewards: np.ndarray
     channels: np.ndarray  # the same for each channel, summed by arm
 
 
@@ -39,27 +41,25 @@ def play(world: World, start: int, end: int) -> None:
     """The rounds after `start`, up to `end`."""
     books, desk = world.books, world.books.desk
     for t in range(start + 1, end + 1):
-        now = world.log[_ring(world, t)]
+        now = _ring(world, t)
         for block in world.plan.blocks:
-            cohort, seats = block.cohort, world.seats[block.first : block.last]
-            logged = now[block.first : block.last]
+            cohort, own = block.cohort, slice(block.first, block.last)
+            seats, arms, rewards = world.seats[own], world.arms[now, own], world.rewards[now, own]
             if cohort.joins <= t <= cohort.leaves:
                 desk.n, desk.t = t - cohort.joins + 1, t
                 _deliver(world, block, seats, t)
                 pull(books, cohort, seats)
                 for slot in range(len(seats)):
-                    move = desk.moves[slot]
-                    logged[slot].arm, logged[slot].reward = move.arm, move.reward
+                    arms[slot], rewards[slot] = desk.moves[slot].arm, desk.moves[slot].reward
                 look_back(books, cohort, seats)
-            elif 0 < t - cohort.leaves <= len(world.log):  # or the ring would repeat its pulls
-                for entry in logged:
-                    entry.arm = UNPUBLISHED
-        _post(world.channels[_ring(world, t)], world.plan.feeds, now)
+            elif 0 < t - cohort.leaves <= len(world.arms):  # or the ring would repeat its pulls
+                arms[:] = UNPUBLISHED
+        _post(world, now)
 
 
 @inline
 def _ring(world: World, t: int) -> Any:
-    return np.uint64(t & (len(world.log) - 1))  # unsigned, so that numba need not wrap it round
+    return np.uint64(t & (len(world.arms) - 1))  # unsigned, so that numba need not wrap it round
 
 
 @inline
@@ -78,38 +78,37 @@ def _deliver(world: World, block: Any, seats: np.ndarray, t: int) -> None:
 @inline
 def _follow(world: World, block: Any, seats: np.ndarray, bundle: Any, made: int) -> None:
     """Pass on the pulls of round `made`. An error of −0.0 adds nothing, so it costs nothing."""
-    books, log = world.books, world.log[_ring(world, made)]
+    books, then = world.books, _ring(world, made)
+    arms, rewards = world.arms[then], world.rewards[then]
     links = world.plan.links[bundle.first : bundle.last]
     if bundle.to_channels:
         for link in links:
-            for pooled in world.channels[_ring(world, made), link.origin]:
+            for pooled in world.channels[then, link.origin]:
                 gather(books, link.slot, pooled.arm, pooled.count, pooled.total, pooled.error)
-            own = log[block.first + link.slot]
-            if link.source and own.arm != UNPUBLISHED:
-                gather(books, link.slot, own.arm, -1.0, -own.reward, -0.0)
+            own = block.first + link.slot
+            if link.source and arms[own] != UNPUBLISHED:
+                gather(books, link.slot, arms[own], -1.0, -rewards[own], -0.0)
     elif block.cohort.pools:
         for link in links:
-            entry = log[link.origin]
-            if entry.arm != UNPUBLISHED:
-                gather(books, link.slot, entry.arm, 1.0, entry.reward, -0.0)
+            if arms[link.origin] != UNPUBLISHED:
+                gather(books, link.slot, arms[link.origin], 1.0, rewards[link.origin], -0.0)
     else:
         for link in links:
-            entry = log[link.origin]
-            if entry.arm != UNPUBLISHED:
-                arm, reward = shown(bundle.sees, entry)
+            if arms[link.origin] != UNPUBLISHED:
+                arm, reward = shown(bundle.sees, arms[link.origin], rewards[link.origin])
                 send(books.desk, block.cohort, seats, (link.slot, link.source, arm, reward, made))
 
 
 @inline
-def _post(channels: np.ndarray, feeds: np.ndarray, log: np.ndarray) -> None:
+def _post(world: World, now: Any) -> None:
     """Sum a round's pulls for each channel."""
+    channels, arms, rewards = world.channels[now], world.arms[now], world.rewards[now]
     for channel in range(len(channels)):
         for arm, pooled in enumerate(channels[channel]):
             pooled.arm, pooled.count, pooled.total, pooled.error = arm, 0.0, 0.0, 0.0
-    for feed in feeds:
-        entry = log[feed.seat]
-        if entry.arm != UNPUBLISHED:
-            add(channels[feed.channel, entry.arm], 1.0, entry.reward, -0.0)
+    for feed in world.plan.feeds:
+        if arms[feed.seat] != UNPUBLISHED:
+            add(channels[feed.channel, arms[feed.seat]], 1.0, rewards[feed.seat], -0.0)
 
 
 class Schedule:
@@ -123,13 +122,12 @@ class Schedule:
         )
         self.ring = 1 << int(routes["reach"].max(initial=0)).bit_length()
         self.channels, self.arms = len(town.channels), len(town.arm_names)
-        a_round = len(cohorts) * ENTRY.itemsize + self.channels * self.arms * SUM.itemsize
+        a_round = len(cohorts) * (4 + 8) + self.channels * self.arms * SUM.itemsize
         self.bytes = self.ring * a_round + len(routes["reach"]) * seating.ROUTE_BYTES
 
     def begin(self, books: Books, seats: np.ndarray) -> World:
         """`seats` has a row for each copy."""
         plan = self.plan(len(seats))
-        log = np.zeros((self.ring, seats.size), ENTRY)
-        log["arm"] = UNPUBLISHED
+        arms = np.full((self.ring, seats.size), UNPUBLISHED, np.int32)
         channels = np.zeros((self.ring, len(seats) * self.channels, self.arms), SUM)
-        return World(books, plan, seats.ravel()[plan.rows], log, channels)
+        return World(books, plan, seats.ravel()[plan.rows], arms, np.zeros(arms.shape), channels)
