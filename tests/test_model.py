@@ -134,6 +134,14 @@ def test_the_engines_agree_in_a_crowd(rate):
     on_both_engines(fr.Scenario(ARMS, agents, graph, horizon=33), hindsight=True)
 
 
+@pytest.mark.parametrize("arms", [128, 129])
+def test_the_last_of_many_arms_is_seen(arms):
+    """Where an arm's number outgrows a byte."""
+    agents = {"ann": fr.Fixed(arms - 1), "bob": fr.CountGreedy()}
+    town = fr.Scenario(fr.Bernoulli([0.5] * arms), agents, nx.DiGraph([("bob", "ann")]), horizon=5)
+    assert set(on_both_engines(town).pulls.query("t > 1").arm) == {arms - 1}
+
+
 def test_the_engines_agree_over_long_windows_and_deep_chains():
     graph = nx.DiGraph([(i + 1, i, {"delay": 150 * (i % 3)}) for i in range(12)])
     graph.add_edges_from([(10, 12), (5, 0)])

@@ -24,6 +24,7 @@ from freeriding.engines.pulls import (
 from freeriding.town import Town
 
 TIME = np.int64
+PULL_BYTES = 12  # in the log, at the most
 
 
 class World(NamedTuple):
@@ -122,12 +123,12 @@ class Schedule:
         )
         self.ring = 1 << int(routes["reach"].max(initial=0)).bit_length()
         self.channels, self.arms = len(town.channels), len(town.arm_names)
-        a_round = len(cohorts) * (4 + 8) + self.channels * self.arms * SUM.itemsize
+        a_round = len(cohorts) * PULL_BYTES + self.channels * self.arms * SUM.itemsize
         self.bytes = self.ring * a_round + len(routes["reach"]) * seating.ROUTE_BYTES
 
     def begin(self, books: Books, seats: np.ndarray) -> World:
         """`seats` has a row for each copy."""
         plan = self.plan(len(seats))
-        arms = np.full((self.ring, seats.size), UNPUBLISHED, np.int32)
+        arms = np.full((self.ring, seats.size), UNPUBLISHED, np.min_scalar_type(-self.arms))
         channels = np.zeros((self.ring, len(seats) * self.channels, self.arms), SUM)
         return World(books, plan, seats.ravel()[plan.rows], arms, np.zeros(arms.shape), channels)
