@@ -7,6 +7,7 @@ python benchmarks/rivals.py rivals/bin/python
 
 import json
 import random
+import statistics
 import subprocess
 import sys
 import time
@@ -55,13 +56,13 @@ def mesa() -> float:
 
 
 def timed(run, reps: int = 1) -> tuple[float, float]:
-    """The best of three, in seconds a replication, and the explorer's regret."""
+    """The median of seven, in seconds a replication, and the explorer's regret."""
     times = []
-    for _ in range(3):
+    for _ in range(7):
         start = time.perf_counter()
         regret = run()
         times.append((time.perf_counter() - start) / reps)
-    return min(times), float(regret)
+    return statistics.median(times), float(regret)
 
 
 if sys.argv[1:] == ["--measure"]:

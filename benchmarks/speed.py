@@ -18,7 +18,7 @@ import freeriding as fr
 from freeriding import scenarios
 
 ARMS = fr.Bernoulli(plain.MEANS)
-TURNS = 3
+TURNS = 7
 
 
 def ours(town: fr.Scenario, reps: int, engine: str = "compiled") -> Callable[[], np.ndarray]:
@@ -32,15 +32,18 @@ def ours(town: fr.Scenario, reps: int, engine: str = "compiled") -> Callable[[],
 
 
 def race(name: str, horizon: int, runners: dict[str, Callable[[], np.ndarray]]) -> None:
-    """They run in turns, so that a busy machine slows them all, and each keeps its best."""
-    best, regrets = dict.fromkeys(runners, math.inf), {}
+    """They run in turns, so that a busy machine slows them all.
+
+    Each keeps its median, since a best time would favour the shortest run.
+    """
+    seconds, regrets = {who: [] for who in runners}, {}
     for _ in range(TURNS):
         for who, run in runners.items():
-            if who in regrets and best[who] * regrets[who].size * horizon > 20:
-                continue  # seconds enough to average over a busy spell
-            start = time.perf_counter()
-            regrets[who] = run()
-            best[who] = min(best[who], (time.perf_counter() - start) / regrets[who].size / horizon)
+            if sum(seconds[who]) < 60:  # by then it has met the machine's busy spells
+                start = time.perf_counter()
+                regrets[who] = run()
+                seconds[who].append(time.perf_counter() - start)
+    cost = {who: np.median(seconds[who]) / regrets[who].size / horizon for who in runners}
     # One replication of a large town has no spread of its own, so its agents stand in.
     units = {
         who: r.mean(axis=1) if len(regrets["ours"]) > 1 else r[0] for who, r in regrets.items()
@@ -50,10 +53,10 @@ def race(name: str, horizon: int, runners: dict[str, Callable[[], np.ndarray]]) 
         if abs(paid.mean() - units["ours"].mean()) > 4 * error:
             sys.exit(f"{name}: {who} pays {paid.mean():.2f}, and we {units['ours'].mean():.2f}.")
     ratios = [
-        f"{best[who] / best['ours']:.1f}×" if who in best else "" for who in ("simpy", "numpy")
+        f"{cost[who] / cost['ours']:.1f}×" if who in cost else "" for who in ("simpy", "numpy")
     ]
-    live = f"{best['events'] / best['simpy']:.1f}×" if "events" in best else ""
-    print(f"| {name} | {best['ours'] * 1e9:.0f} | {' | '.join(ratios)} | {live} |", flush=True)
+    live = f"{cost['events'] / cost['simpy']:.1f}×" if "events" in cost else ""
+    print(f"| {name} | {cost['ours'] * 1e9:.0f} | {' | '.join(ratios)} | {live} |", flush=True)
 
 
 def figure1() -> None:
