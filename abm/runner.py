@@ -93,7 +93,8 @@ def _compiled(job: Job, reps: int, jobs: int, tick: Tick) -> list[Ledger]:
     program = Program(job.town)
     batches = _batches(reps, jobs, program.copies)
     play = functools.partial(program.play, job)
-    return parallel.in_threads(play, batches, min(jobs, len(batches)), tick)
+    done = parallel.in_threads(play, batches, min(jobs, len(batches)), tick)
+    return [ledger for batch in done for ledger in batch]
 
 
 def _live(job: Job, reps: int, jobs: int, tick: Tick) -> list[Ledger]:

@@ -320,6 +320,37 @@ def test_argmax_refuses_nan_in_any_place(length):
             fr.run(ranking(policies, 1), reps=1, engine="compiled")
 
 
+def test_argmax_compiles_on_integers_lists_and_columns():
+    class Tallies(fr.Policy):
+        def start(self, view):
+            self.whole, self.listed, self.table = np.zeros(3, int), [0.0] * 3, np.zeros((3, 2))
+
+        def observe(self, pull):
+            self.whole[pull.arm] -= 1
+            self.listed[pull.arm] -= 1
+            self.table[pull.arm, 1] -= 1
+
+        def choose(self, turn, rng):
+            if turn.n % 4 == 0:
+                return fr.argmax(self.whole, rng)
+            if turn.n % 4 == 1:
+                return fr.argmax(self.listed, rng)
+            return fr.argmax(self.table[:, 1], rng)
+
+    assert set(on_both_engines(alone(Tallies(), horizon=30)).arms.pulls) == {10}
+
+
+def test_an_error_keeps_what_it_was_raised_with():
+    class Complains(fr.Policy):
+        def choose(self, turn, rng):
+            if turn.n == 5:
+                raise ValueError(turn.n * 11)
+            return 0
+
+    with refused("round 5: ValueError: 55"):
+        fr.run(alone(Complains()), engine="compiled")
+
+
 def test_a_ufunc_does_not_write_to_a_shared_array():
     class Scales(fr.Policy):
         def start(self, view):

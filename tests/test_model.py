@@ -2,12 +2,13 @@
 
 import itertools
 import math
+from types import SimpleNamespace
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import alone, assert_agrees, assert_same, on_both_engines
+from helpers import alone, arms_pulled, assert_agrees, assert_same, on_both_engines
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -109,6 +110,63 @@ def test_the_engines_agree_when_an_observer_falls_far_behind():
         "slow": fr.Agent(SCRIBES[1], context=(1, 0), rate=0.4),
     }
     on_both_engines(fr.Scenario(ARMS, agents, nx.Graph([("slow", "fast")]), horizon=10))
+
+
+def test_a_log_that_must_grow_takes_fewer_replications_at_a_time(monkeypatch):
+    agents = {
+        "fast": fr.Agent(SCRIBES[0], context=(1, 0), rate=300),
+        "late": fr.Agent(SCRIBES[1], context=(1, 0), joins=4),
+    }
+    town = fr.Scenario(ARMS, agents, nx.DiGraph([("late", "fast")]), horizon=4)
+    together = fr.run(town, reps=30, jobs=1, engine="compiled")
+    # One replication's log takes 49 kB, so all thirty would not fit.
+    monkeypatch.setattr("freeriding.engines.compiled.BATCH_BYTES", 200_000)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=1_000_000))
+    assert_same(together, fr.run(town, reps=30, jobs=1, engine="compiled"))
+
+
+class PaysTheContext(fr.Arms):
+    def means(self, context):
+        return [context[0]] * 2
+
+    def draw(self, arm, context, rng):
+        return context[0]
+
+
+class PastOne(fr.Policy):
+    needs, pools = {"actions", "rewards"}, True
+
+    def start(self, view):
+        self.total = 0.0
+
+    def pool(self, batch):
+        self.total = batch.total
+
+    def choose(self, turn, rng):
+        return int(self.total > 1)
+
+
+@pytest.mark.filterwarnings("ignore::freeriding.FallbackWarning")
+@pytest.mark.parametrize("board", [False, True])
+@pytest.mark.parametrize(
+    ("rewards", "past_one", "engine"),
+    [
+        ([1, 2**-53, 2**-53], 1, "compiled"),
+        ([1, 2**-55, 2**-110], 0, "compiled"),
+        ([1, 2**-53, 2**-110], 1, "events"),  # the last term alone breaks a tie in rounding
+        ([2**53, 1, 1, -(2**53)], 1, "compiled"),
+    ],
+)
+def test_a_pooled_total_is_the_exact_sum_rounded(rewards, past_one, engine, board, monkeypatch):
+    monkeypatch.setattr("freeriding.runner.WORTH_COMPILING", 0)
+    agents = {i: fr.Agent(fr.Fixed(0), context=[reward]) for i, reward in enumerate(rewards)}
+    graph = nx.DiGraph([("board" if board else "reader", i) for i in agents])
+    if board:
+        graph.add_edge("reader", "board")
+        graph.nodes["board"]["board"] = True
+    agents["reader"] = fr.Agent(PastOne(), context=[0])
+    result = fr.run(fr.Scenario(PaysTheContext(), agents, graph, horizon=2), reps=1, trace=True)
+    assert (arms_pulled(result, "reader"), result.manifest["engine"]) == ([0, past_one], engine)
 
 
 @pytest.mark.parametrize("rate", [None, 1])

@@ -9,10 +9,11 @@ from freeriding.engines.pulls import (
     COHORT,
     UNPUBLISHED,
     Books,
-    gather,
+    add,
     hand_over,
     inline,
     look_back,
+    pooled_for,
     pull,
     send,
     shown,
@@ -93,10 +94,10 @@ def _deliver(world: World, agent: Any, seats: np.ndarray, t: float) -> None:
         entry = world.log[link.row, link.read & (world.log.shape[1] - 1)]
         if link.since <= entry.t <= link.until:
             if agent.cohort.pools:
-                gather(books, 0, entry.arm, 1.0, entry.reward, -0.0)
+                add(pooled_for(books, 0, entry.arm), 1.0, entry.reward)
             else:
                 arm, reward = shown(link.sees, entry.arm, entry.reward)
-                send(books.desk, agent.cohort, seats, (0, link.source, arm, reward, entry.t))
+                send(books.desk, agent.cohort, seats, (0, arm, link.source, reward, entry.t))
         link.read += 1
         heap[0].t = _next_due(world, link, t)
         _sink(heap, 0, size)
@@ -143,7 +144,7 @@ class Schedule:
         self.agents["cohort"], self.agents["rate"] = cohorts, town.rates
         self.agents["links"] = bounds(edges["observer"], len(cohorts))
         self.ring = 64
-        self.copies = 1  # each pull is a block of its own, so there are no blocks to fill
+        self.fill = 1  # each pull is a block of its own, so there are no blocks to fill
 
     @property
     def bytes(self) -> int:

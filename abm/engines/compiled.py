@@ -16,6 +16,7 @@ from freeriding.town import Town
 WINDOW_WORK = 2**23  # pulls and deliveries in one event, so that Ctrl-C is heard soon
 BATCH_PULLS = 2**20  # enough to dwarf a batch's time in Python
 BATCH_BYTES = 2**26
+MANY_ARMS = 128  # from here one agent keeps the processor busy, and more only crowd its caches
 
 
 class Program:
@@ -33,13 +34,17 @@ class Program:
         self._link_arms(town, sizes)
         self.schedule = clock.Schedule(town, self.cohorts)
         self.advance = linker.link_clock(clock.play)
-        # How many replications to play side by side
-        wanted = max(self.schedule.copies, BATCH_PULLS // (len(self.seats) * town.horizon))
-        self.copies = max(1, min(wanted, BATCH_BYTES // self.bytes))
+        wanted = max(self.schedule.fill, BATCH_PULLS // max(1, town.expected_pulls.sum()))
+        self._wanted = int(wanted) // (1 + len(town.arm_names) // MANY_ARMS)
 
     @property
     def bytes(self) -> int:
         return self.state.nbytes + self.schedule.bytes
+
+    @property
+    def copies(self) -> int:
+        """How many replications to play side by side, at the most."""
+        return max(1, min(self._wanted, BATCH_BYTES // self.bytes))
 
     def _link_policies(self, town: Town, sizes: set[int], time: type) -> None:
         blocks: list[np.ndarray] = []
@@ -71,16 +76,19 @@ class Program:
             self.seats["context"][members] = held.words.ctypes.data + 8 * held.starts[:-1]
             self.contexts.append(held)
 
-    def play(self, job: Job, reps: range, tick: Tick) -> Ledger:
-        """Run some replications side by side."""
-        while True:
-            ring = self.schedule.ring
+    def play(self, job: Job, reps: range, tick: Tick) -> list[Ledger]:
+        """Run some replications: side by side, unless the log turns out to need too much room."""
+        ledgers = []
+        while reps:
+            ring, batch = self.schedule.ring, reps[: self.copies]
             advice = "Use fewer agents, or shorter delays and waits before joining."
-            checks.fits_in_memory("The log of pulls", len(reps) * self.bytes, advice)
+            checks.fits_in_memory("The log of pulls", len(batch) * self.bytes, advice)
             try:
-                return self._play(job, reps, tick)
+                ledgers.append(self._play(job, batch, tick))
+                reps = reps[len(batch) :]
             except arrivals.RingTooSmall:
                 self.schedule.ring = max(self.schedule.ring, 4 * ring)
+        return ledgers
 
     def _play(self, job: Job, reps: range, tick: Tick) -> Ledger:
         town, ledger = job.town, Ledger(job, reps)
@@ -99,7 +107,7 @@ class Program:
             desk=np.zeros(1, kernels.DESK)[0],
             sums=sums,
             touched=np.zeros(len(sums) // 64 + 1, np.uint64),
-            arms=self.arms.words.ctypes.data,
+            arms_at=self.arms.words.ctypes.data,
             **accounts,
         )
         world = self.schedule.begin(books, seats)
@@ -131,6 +139,11 @@ def _failure(town: Town, books: pulls.Books, error: Exception) -> FreeridingErro
     i, t = int(row) % len(town.names), int(t) if town.in_rounds else t
     if isinstance(error, pulls.BadArm):
         return town.bad_arm(i, t, int(arm))
+    if isinstance(error, pulls.Inexact):
+        return CannotCompile(
+            f"Compiled, the rewards that {town.whose(i)} pools in round {t} cannot be summed to "
+            "the last bit: their sizes are too far apart."
+        )
     return CannotCompile(
         f"Compiled, {town.whose(i)} or its arms failed in round {t}: "
         f"{type(error).__name__}: {error}."

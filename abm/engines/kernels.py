@@ -28,7 +28,7 @@ SEAT = np.dtype(
 )
 # A pull in the making: number `count` of its arm, whose rewards are the stream `key`
 MOVE = np.dtype([(name, "i8") for name in ("arm", "key", "count")] + [("reward", "f8")])
-# A Pull for the agent in a slot of the block; or a Batch, with a count and a total in their place
+# A Pull for the agent in a slot; or a Batch, with its count in `source` and its total in `reward`
 LETTER = np.dtype([("slot", "u4"), ("arm", "i4"), ("source", "i8"), ("reward", "f8"), ("t", "f8")])
 # What the block at work has before it
 DESK = np.dtype(
@@ -38,6 +38,7 @@ DESK = np.dtype(
         ("moves", MOVE, SLOTS),
         ("inbox", LETTER, INBOX),
         ("letters", "u8"),  # how many the inbox holds
+        ("rounding", "i8"),  # whether a sum of the rewards so far might round
         ("row", "u8"),  # whose code is running, for the report of a failure
         ("refused", "i8"),  # …and the arm, if it was out of range
     ]

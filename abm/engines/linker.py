@@ -63,7 +63,7 @@ def _link(name: str, template: Any, lay_out: Callable[..., Layout], **others: An
             layout = lay_out(floats=floats)
             with global_compiler_lock, event.install_listener("numba:compile", _Announcer(name)):
                 kernel = _kernel(template, SUBJECT=layout.type, RNG=_rng(), **others)
-            return Linked(address_of(kernel), layout.words, layout.starts)
+                return Linked(address_of(kernel), layout.words, layout.starts)
         except NeedsFloat as needed:
             floats.add(needed.attribute)
         except CannotCompile as reason:

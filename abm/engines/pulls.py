@@ -23,8 +23,13 @@ inline = functools.partial(fragment, forceinline=True, _nrt=False)
 
 # What the agents of a block have in common. The first two are their kernels' addresses.
 COHORT = np.dtype([(name, "i8") for name in ("serve", "draw", "pools", "needs", "joins", "leaves")])
-# A total is kept with its rounding error, so that the order of its terms does not matter.
-SUM = np.dtype([("count", "f8"), ("total", "f8"), ("error", "f8"), ("slot", "u4"), ("arm", "i4")])
+# A total is kept with its rounding error, so that the order of its terms does not matter. Where
+# terms are some 2⁵³ times apart that error rounds too, by less than `doubt`.
+SUM = np.dtype(
+    [(name, "f8") for name in ("count", "total", "error", "doubt")]
+    + [("slot", "u4"), ("arm", "i4")]
+)
+ULP = 2.0**-52
 UNPUBLISHED = -1  # in place of an arm
 
 
@@ -36,10 +41,14 @@ class Books(NamedTuple):
     trace: np.ndarray
     sums: np.ndarray  # what is being pooled for the block at work, by slot and then by arm
     touched: np.ndarray  # a bit for each of them that is in use
-    arms: int
+    arms_at: int  # an address
 
 
 class BadArm(Exception):
+    pass
+
+
+class Inexact(Exception):
     pass
 
 
@@ -56,7 +65,7 @@ def pull(books: Books, cohort: Any, seats: np.ndarray) -> None:
             raise BadArm
         move.count = books.counts[row, arm] = books.counts[row, arm] + 1
         move.key = stream(seats[slot].key, FIRST_ARM + move.arm)
-    call_at(cohort.draw, KERNEL, (books.arms, desk, seats))
+    call_at(cohort.draw, KERNEL, (books.arms_at, desk, seats))
     call_at(cohort.serve, KERNEL, (LEARN, desk, seats))
 
     for slot in range(len(seats)):
@@ -79,7 +88,7 @@ def look_back(books: Books, cohort: Any, seats: np.ndarray) -> None:
         for slot in range(len(seats)):
             move = desk.moves[slot]
             move.arm, move.key, move.count = arm, stream(seats[slot].key, FIRST_ARM + arm), desk.n
-        call_at(cohort.draw, KERNEL, (books.arms, desk, seats))
+        call_at(cohort.draw, KERNEL, (books.arms_at, desk, seats))
         for slot in range(len(seats)):
             books.luck[seats[slot].row, arm] += desk.moves[slot].reward
 
@@ -94,7 +103,7 @@ def shown(sees: int, arm: int, reward: float) -> tuple[int, float]:
 def send(desk: Any, cohort: Any, seats: np.ndarray, contents: Any) -> None:
     """Put a letter in the inbox."""
     letter = desk.inbox[desk.letters]
-    letter.slot, letter.source, letter.arm, letter.reward, letter.t = contents
+    letter.slot, letter.arm, letter.source, letter.reward, letter.t = contents
     desk.letters += np.uint64(1)
     if desk.letters == np.uint64(INBOX):
         _empty_inbox(desk, cohort, seats)
@@ -107,35 +116,53 @@ def _empty_inbox(desk: Any, cohort: Any, seats: np.ndarray) -> None:
 
 
 @inline
-def add(into: Any, count: float, total: float, error: float) -> None:
-    """Knuth's two-sum."""
-    rounded = into.total + total
-    part = rounded - into.total
-    into.error += (into.total - (rounded - part)) + (total - part) + error
-    into.total = rounded
-    into.count += count
+def pooled_for(books: Books, slot: int, arm: int) -> Any:
+    """The sum of an arm's pulls for the agent in a slot, marked to be handed over."""
+    cell = np.uint64(slot * books.counts.shape[1] + arm)
+    books.touched[cell >> np.uint64(6)] |= np.uint64(1) << (cell & np.uint64(63))
+    return books.sums[cell]
 
 
 @inline
-def gather(books: Books, slot: int, arm: int, count: float, total: float, error: float) -> None:
-    """Pool some pulls of an arm for the agent in a slot."""
-    cell = np.uint64(slot * books.counts.shape[1] + arm)
-    add(books.sums[cell], count, total, error)
-    books.touched[cell >> np.uint64(6)] |= np.uint64(1) << (cell & np.uint64(63))
+def add(into: Any, count: float, term: float) -> None:
+    """Knuth's two-sum."""
+    total = into.total + term
+    part = total - into.total
+    lost = (into.total - (total - part)) + (term - part)
+    error = into.error + lost
+    if error - lost != into.error or error - into.error != lost:
+        into.doubt += abs(error) * ULP
+    into.count, into.total, into.error = into.count + count, total, error
+
+
+@inline
+def clear(pooled: Any) -> None:
+    pooled.count = pooled.total = pooled.error = pooled.doubt = 0.0
 
 
 @inline
 def hand_over(books: Books, cohort: Any, seats: np.ndarray) -> None:
-    """Deliver all that was sent or gathered."""
-    cells = len(seats) * books.counts.shape[1] if cohort.pools else 0
+    """Deliver all that was sent or pooled."""
+    desk, cells = books.desk, len(seats) * books.counts.shape[1] if cohort.pools else 0
     for word in range((cells + 63) // 64):
         bits, books.touched[word] = books.touched[word], 0
         while bits:
             pooled = books.sums[np.uint64(64 * word) + trailing_zeros(bits)]
             bits &= bits - np.uint64(1)
-            total = pooled.total + pooled.error if cohort.needs & REWARDS else math.nan
             if pooled.count:
-                send(books.desk, cohort, seats, (pooled.slot, pooled.count, pooled.arm, total, 0))
-            pooled.count, pooled.total, pooled.error = 0.0, 0.0, 0.0
-    if books.desk.letters:
-        _empty_inbox(books.desk, cohort, seats)
+                total = _rounded(desk, seats, pooled) if cohort.needs & REWARDS else math.nan
+                send(desk, cohort, seats, (pooled.slot, pooled.arm, pooled.count, total, 0))
+            clear(pooled)
+    if desk.letters:
+        _empty_inbox(desk, cohort, seats)
+
+
+@inline
+def _rounded(desk: Any, seats: np.ndarray, pooled: Any) -> float:
+    """What `math.fsum` gives for the same terms."""
+    if pooled.doubt:
+        slack = pooled.doubt + 2 * abs(pooled.error) * ULP
+        if pooled.total + (pooled.error - slack) != pooled.total + (pooled.error + slack):
+            desk.row = seats[pooled.slot].row
+            raise Inexact
+    return pooled.total + pooled.error

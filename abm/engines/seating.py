@@ -22,7 +22,7 @@ BLOCK = np.dtype(
     + [(name, "i8", 2) for name in ("bundles", "backlog")]
 )
 FEED = np.dtype([("seat", "u4"), ("channel", "u4")])
-ROUTE_BYTES = 250  # at the peak, while a plan is made
+ROUTE_BYTES = 200  # at the peak, while a plan is made
 
 Columns = dict[str, np.ndarray]
 
@@ -35,40 +35,43 @@ class Plan(NamedTuple):
     feeds: np.ndarray
 
 
-def routes_of(town: Town) -> Columns:
-    """The links that deliver pulls. A newcomer's are listed again, for its backlog."""
+def routes_of(town: Town) -> tuple[Columns, int]:
+    """The links that deliver pulls, and how many rounds back they ever read.
+
+    A newcomer's links are listed again, for its backlog.
+    """
     links, observer = town.links, town.links["observer"]
     to_channels = links["observed"] >= len(town.names)
-    number = np.arange(len(links)) - town.first[observer]
+    number = (np.arange(len(links)) - town.first[observer]).astype(np.int32)
     lag = np.minimum(links["delay"], town.horizon).astype(np.int64) + 1
     joins = town.joins[observer]
-    columns = {name: links[name] for name in ("observer", "observed", "sees")} | {
+    columns = {name: links[name].astype(np.int32) for name in ("observer", "observed", "sees")} | {
         "to_channels": to_channels,
         "number": number,
         "source": np.where(to_channels, town.reads_itself(), number),
         "lag": lag,
         "since": np.ceil(links["since"].clip(1, town.horizon)).astype(np.int64),
         "until": links["until"].clip(0, town.horizon).astype(np.int64),
-        "reach": np.maximum(lag, joins - 1),  # how many rounds back it ever reads
     }
     shows = links["sees"] & (ACTIONS | REWARDS) != 0
     usual = np.flatnonzero(shows & (lag < town.horizon) & (joins <= town.horizon))
     chosen = np.concatenate([usual, usual[joins[usual] > 1]])
     routes = {name: column[chosen] for name, column in columns.items()}
-    return routes | {"backlog": np.arange(len(chosen)) >= len(usual)}
+    routes["backlog"] = np.arange(len(chosen)) >= len(usual)
+    return routes, int(np.maximum(lag, joins - 1)[usual].max(initial=0))
 
 
 def plan(
     cohorts: np.ndarray,
-    cohort: np.ndarray,
+    leader: np.ndarray,
     routes: Columns,
     channels: list[np.ndarray],
     copies: int,
 ) -> Plan:
-    """For some copies of a town in which agent i belongs to `cohorts[cohort[i]]`."""
-    rows = np.argsort(np.tile(cohort, copies), kind="stable")
+    """For some copies of a town. Each agent has a cohort, whose first member is its leader."""
+    rows = np.argsort(np.tile(leader, copies), kind="stable")
     seat = np.argsort(rows).reshape(copies, -1)
-    seated = cohort[rows % len(cohort)]
+    seated = leader[rows % len(leader)]
     slot = (np.arange(len(rows)) - np.searchsorted(seated, seated)) % SLOTS
     blocks = _runs(slot == 0, BLOCK)
     blocks["cohort"] = cohorts[seated[blocks["first"]]]
@@ -77,7 +80,10 @@ def plan(
     channel = np.arange(copies * len(channels)).reshape(copies, -1)
     origin = np.hstack([seat, channel])[:, routes["observed"]].ravel()
     observer = seat[:, routes["observer"]].ravel()
-    copied = {name: np.tile(column, copies) for name, column in routes.items()}
+    copied = {
+        name: np.broadcast_to(column, (copies, len(column))).ravel()
+        for name, column in routes.items()
+    }
     copied |= {
         "origin": origin,
         "slot": slot[observer],
@@ -91,7 +97,11 @@ def _bundle(blocks: np.ndarray, routes: Columns) -> tuple[np.ndarray, np.ndarray
     reader = 2 * routes["block"] + routes["backlog"]
     # An agent's pulls come by time and then by name, and a backlog is read a round at a time.
     # The agents of a block take turns, so that no sum waits for its last term.
-    order = np.lexsort((routes["number"], np.where(routes["backlog"], 0, -routes["lag"]), reader))
+    # Those who pool may take them in any order, so their spans are brought together.
+    pools, age = blocks["cohort"]["pools"][routes["block"]], routes["lag"] * ~routes["backlog"]
+    order = np.lexsort(
+        (routes["number"], pools * routes["since"], pools * routes["until"], -age, reader)
+    )
     links = np.zeros(len(order), LINK)
     for name in "slot", "origin", "source":
         links[name] = routes[name][order]

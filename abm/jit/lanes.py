@@ -26,8 +26,11 @@ def _sole_best(values: Any) -> Any:
         best = _tally(values) - _RIVAL
         return best if 0 <= best < _RIVAL and len(values) > 1 else -1  # one alone may be NaN
 
+    def unsure(values: Any) -> int:
+        return -1
+
     floats = isinstance(values, types.Array) and values.dtype == types.float64
-    return in_lanes if floats and values.ndim == 1 and values.layout == "C" else lambda values: -1
+    return in_lanes if floats and values.ndim == 1 and values.layout == "C" else unsure
 
 
 @intrinsic

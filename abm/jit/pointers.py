@@ -1,5 +1,6 @@
 """Raw addresses in compiled code. Whoever hands one out keeps its memory alive."""
 
+import functools
 from typing import Any
 
 from llvmlite import ir
@@ -75,7 +76,11 @@ def call_at(_: Any, address: Any, signature: Any, args: Any) -> Any:
     return target.return_type(types.intp, signature, types.Tuple(target.args)), emit
 
 
+@functools.cache
 def address_of(function: Any) -> int:
     """Where `call_at` finds a numba function that was compiled for one signature."""
     (compiled,) = function.overloads.values()
+    # Its fragments had no machine code to hold these, and they need them to raise ValueError(n).
+    for environment in compiled._find_referenced_environments():
+        compiled.library.codegen.set_env(environment.env_name, environment)
     return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
