@@ -36,12 +36,13 @@ class OwnCountGreedy(fr.Policy):
 
 
 def seconds(*runs: Callable[[], object], turns: int = 3) -> np.ndarray:
+    """Each one's median, taken in turns."""
     times = np.empty((turns, len(runs)))
     for turn, i in np.ndindex(times.shape):
         start = time.perf_counter()
         runs[i]()
         times[turn, i] = time.perf_counter() - start
-    return times.min(axis=0)
+    return np.median(times, axis=0)
 
 
 def listening(agents: int, links: int, horizon: int) -> tuple[float, float]:
@@ -52,7 +53,7 @@ def listening(agents: int, links: int, horizon: int) -> tuple[float, float]:
     cast = dict.fromkeys(range(not links, len(graph)), fr.UCB(listen=True))
     town = fr.Scenario(ARMS, cast, graph, horizon=horizon)
     fr.run(fr.Scenario(ARMS, {0: fr.UCB()}), reps=1, engine="compiled")
-    (taken,) = seconds(lambda: fr.run(town, reps=1, jobs=1, checkpoints=[]), turns=2)
+    (taken,) = seconds(lambda: fr.run(town, reps=1, jobs=1, checkpoints=[]), turns=5)
     return taken, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
 
 
@@ -88,8 +89,9 @@ def command(*args: str) -> Callable[[], object]:
 def main() -> None:
     town = scenarios.figure1(horizon=100_000)
     own = town.replace(agents={**town.agents, "rider": OwnCountGreedy()})
+    runs = [(town, 1), (town, 2), (own, 1)]
     one, two, mine = seconds(
-        *(lambda t=t, j=j: fr.run(t, reps=256, jobs=j) for t, j in ((town, 1), (town, 2), (own, 1)))
+        *(lambda t=t, j=j: fr.run(t, reps=256, jobs=j) for t, j in runs), turns=15
     )
     print(f"Two cores against one: {one / two:.2f}× as fast")
     print(f"A user's own policy against the built-in: {mine / one:.2f}× the time")
