@@ -65,7 +65,7 @@ def run(
     work = reps * town.expected_pulls.mean() * (len(town.names) + len(town.links))
     if engine == "compiled" or (engine == "auto" and work >= WORTH_COMPILING):
         try:
-            ledgers = _compiled(job, reps, jobs or parallel.cores(), _ticker(progress, reps))
+            batches = _compiled(job, reps, jobs or parallel.cores(), _ticker(progress, reps))
             engine = "compiled"
         except CannotCompile as reason:
             if engine == "compiled":
@@ -73,7 +73,7 @@ def run(
             warnings.warn(f"{reason} Using the events engine.", FallbackWarning, stacklevel=2)
     if engine != "compiled":
         jobs = jobs or (parallel.cores() if work >= WORTH_PROCESSES else 1)
-        engine, ledgers = "events", _live(job, reps, jobs, _ticker(progress, reps))
+        engine, batches = "events", _live(job, reps, jobs, _ticker(progress, reps))
 
     manifest = {
         "scenario": scenario.origin,
@@ -86,23 +86,22 @@ def run(
         "trace": job.trace,
         "hindsight": job.hindsight,
     }
+    ledgers = [ledger for batch in batches for ledger in batch]
     return Result.of(tables.build(job, ledgers), manifest)
 
 
-def _compiled(job: Job, reps: int, jobs: int, tick: Tick) -> list[Ledger]:
+def _compiled(job: Job, reps: int, jobs: int, tick: Tick) -> list[list[Ledger]]:
     program = Program(job.town)
     batches = _batches(reps, jobs, program.copies)
     play = functools.partial(program.play, job)
-    done = parallel.in_threads(play, batches, min(jobs, len(batches)), tick)
-    return [ledger for batch in done for ledger in batch]
+    return parallel.in_threads(play, batches, min(jobs, len(batches)), tick)
 
 
-def _live(job: Job, reps: int, jobs: int, tick: Tick) -> list[Ledger]:
+def _live(job: Job, reps: int, jobs: int, tick: Tick) -> list[list[Ledger]]:
     job.town.check_room_to_unfold(400 * min(jobs, reps))
     batches = _batches(reps, jobs, math.ceil(reps / 50))
     play = functools.partial(_live_batch, job)
-    done = parallel.in_processes(play, batches, min(jobs, len(batches)), tick)
-    return [ledger for batch in done for ledger in batch]
+    return parallel.in_processes(play, batches, min(jobs, len(batches)), tick)
 
 
 def _live_batch(job: Job, reps: range, tick: Tick) -> list[Ledger]:

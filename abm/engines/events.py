@@ -57,7 +57,7 @@ class Learner:
             if published and self.audience:
                 self.publish(arm, reward, t)
             if keeps_more:
-                self.keep(Turn(n, t), arm, reward, published)
+                self.keep(n, t, arm, reward, published)
 
     def times(self) -> Iterator[float]:
         """When it pulls."""
@@ -115,12 +115,12 @@ class Learner:
                 paid = reward if sees & REWARDS else math.nan
                 heapq.heappush(observer.inbox, (t + delay, t, source, seen, paid))
 
-    def keep(self, turn: Turn, arm: int, reward: float, published: bool) -> None:
+    def keep(self, n: int, t: float, arm: int, reward: float, published: bool) -> None:
         ledger = self.ledger
         if ledger.trace.size:
-            ledger.trace[0, self.i, turn.n - 1] = turn.t, arm, reward, published
+            ledger.trace[0, self.i, n - 1] = t, arm, reward, published
         for other in range(ledger.luck.shape[2]):
-            ledger.luck[0, self.i, other] += self.draw(other, turn.n, turn.t)
+            ledger.luck[0, self.i, other] += self.draw(other, n, t)
 
     def failure(self, t: float, error: Exception) -> FreeridingError:
         return FreeridingError(f"{self.town.whose(self.i)} failed in round {t}: {explain(error)}")

@@ -14,6 +14,7 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from freeriding.engines import kernels
 from freeriding.errors import CannotCompile
+from freeriding.jit.fragments import NO_WRAPPERS
 from freeriding.jit.layout import Layout
 from freeriding.jit.pointers import address_of
 from freeriding.jit.port import digest, renamed
@@ -21,7 +22,6 @@ from freeriding.jit.vet import NeedsFloat
 from freeriding.rng import Rng
 
 log = logging.getLogger("freeriding")
-_INNER = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _PREAMBLES = "Failed in nopython", "Resolution failure"
 
 
@@ -76,7 +76,7 @@ def _link(name: str, template: Any, lay_out: Callable[..., Layout], **others: An
 def _kernel(template: Any, **constants: Any) -> Any:
     key = digest(_machinery(), template.__module__, constants)
     function = renamed(template, key, {**template.__globals__, **constants})
-    return njit(kernels.KERNEL.signature, cache=True, **_INNER)(function)
+    return njit(kernels.KERNEL.signature, cache=True, _nrt=False, **NO_WRAPPERS)(function)
 
 
 @functools.cache

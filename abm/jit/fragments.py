@@ -11,6 +11,8 @@ from numba import njit
 from numba.core import compiler
 from numba.core.codegen import JITCodeLibrary
 
+NO_WRAPPERS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
 
 class _Unfinished(JITCodeLibrary):
     # numba would note a Python environment in the machine code, and there is none to hold it.
@@ -29,5 +31,4 @@ class Compiler(compiler.Compiler):
 
 
 def fragment(function: Any, pipeline_class: type[Compiler] = Compiler, **options: Any) -> Any:
-    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return njit(function, pipeline_class=pipeline_class, **wrappers, **options)
+    return njit(function, pipeline_class=pipeline_class, **NO_WRAPPERS, **options)
