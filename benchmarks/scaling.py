@@ -1,5 +1,6 @@
 """How time and memory grow, and what compiling and starting cost. Peak memory is Linux's."""
 
+import inspect
 import os
 import resource
 import subprocess
@@ -19,20 +20,11 @@ from freeriding import scenarios
 ARMS = fr.Bernoulli(np.arange(10) / 10)
 
 
-class OwnCountGreedy(fr.Policy):
-    """The built-in's source, as a user would write it."""
-
-    needs = {"actions"}
-    pools = True
-
-    def start(self, view):
-        self.counts = np.zeros(view.arms)
-
-    def pool(self, batch):
-        self.counts[batch.arm] += batch.count
-
-    def choose(self, turn, rng):
-        return fr.argmax(self.counts, rng)
+def as_a_users(policy: type) -> type:
+    """A built-in policy's very source, defined again outside the package."""
+    scope = vars(sys.modules[policy.__module__]) | {"__name__": __name__}
+    exec(inspect.getsource(policy), scope)
+    return scope[policy.__name__]
 
 
 def seconds(*runs: Callable[[], object], turns: int = 3) -> np.ndarray:
@@ -88,7 +80,9 @@ def command(*args: str) -> Callable[[], object]:
 
 def main() -> None:
     town = scenarios.figure1(horizon=100_000)
-    own = town.replace(agents={**town.agents, "rider": OwnCountGreedy()})
+    own = town.replace(
+        agents={"explorer": as_a_users(fr.UCB)(alpha=2), "rider": as_a_users(fr.CountGreedy)()}
+    )
     runs = [(town, 1), (town, 2), (own, 1)]
     one, two, mine = seconds(
         *(lambda t=t, j=j: fr.run(t, reps=256, jobs=j) for t, j in runs), turns=15
