@@ -1,4 +1,4 @@
-from . import analysis, checks, scenarios
+from . import analysis, checks, intervals, scenarios
 from .arms import (
     Arms,
     Bernoulli,
@@ -8,13 +8,13 @@ from .arms import (
     LinearDiscrete,
     LinearGaussian,
 )
-from .errors import CannotCompile, FallbackWarning, FreeridingError, explain
+from .errors import CannotCompile, FallbackWarning, FreeridingError, ScenarioWarning, explain
 from .files.graphs import read_graph
 from .files.table import Table
-from .folders import check_free, new_folder
+from .folders import check_free, new_folder, sha256
 from .network import shows
-from .notebook import shown
-from .origin import named, parse_policy, sha256
+from .notebook import duration, shown
+from .origin import named, parse_policy
 from .parallel import by_value
 from .policies.contextual import LinearGreedy, LinUCB, RidgeGreedy, UCBMeanGreedy
 from .policies.explorers import (
@@ -25,6 +25,7 @@ from .policies.explorers import (
     GiveUp,
     Greedy,
 )
+from .policies.nested import pull_by_pull
 from .policies.riders import (
     CountGreedy,
     Imitate,
@@ -76,6 +77,7 @@ __all__ = [
     "Rng",
     "SampleAugmentingMeanGreedy",
     "Scenario",
+    "ScenarioWarning",
     "ShortlistUCB",
     "Table",
     "Thompson",
@@ -89,11 +91,14 @@ __all__ = [
     "by_value",
     "check_free",
     "checks",
+    "duration",
     "explain",
+    "intervals",
     "load",
     "named",
     "new_folder",
     "parse_policy",
+    "pull_by_pull",
     "read_graph",
     "run",
     "scenarios",

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -212,6 +212,9 @@ class Urns:
                 for start, cdf in zip(self.starts, below, strict=False)
             ]
         )
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self  # It never changes, and may hold millions of reviews.
 
     def law(self, arm: int) -> tuple[np.ndarray, np.ndarray]:
         """An arm's outcomes and their chances."""

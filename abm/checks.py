@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import psutil
 
+from freeriding import memory
 from freeriding.errors import FreeridingError, some, unknown
 
 __all__ = ["array", "distinct", "fits_in_memory", "flag", "number", "one_of", "whole"]
@@ -83,7 +83,7 @@ def distinct(what: str, names: Iterable[Any]) -> None:
 
 def fits_in_memory(what: str, size: float, advice: str) -> None:
     """Refuse work of `size` bytes before any of it is allocated."""
-    free = psutil.virtual_memory().available
+    free = memory.free()
     if size > free:
         raise FreeridingError(
             f"{what} needs about {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is "

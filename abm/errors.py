@@ -18,6 +18,10 @@ class FallbackWarning(UserWarning):
     """A run takes a slower route to the same tables."""
 
 
+class ScenarioWarning(UserWarning):
+    """The numbers are right for the scenario, but the scenario may not be what was meant."""
+
+
 def unknown(what: str, word: object, known: Iterable[object]) -> FreeridingError:
     """The refusal of a mistyped name, with the nearest real one."""
     names = [str(name) for name in known]

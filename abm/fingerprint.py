@@ -46,7 +46,7 @@ def _parts(value: Any) -> Iterator[Any]:
         yield from (value.is_directed(), value.nodes, dict(value.adjacency()))
     elif isinstance(value, CodeType):
         yield from (value.co_code, value.co_consts, value.co_names)
-    elif isinstance(value, type | FunctionType) and not _is_own(value):
+    elif isinstance(value, type | FunctionType) and not is_own(value):
         yield f"{value.__module__}.{value.__qualname__}"
     elif isinstance(value, FunctionType):
         yield from (value.__code__, value.__defaults__, value.__kwdefaults__, _used(value))
@@ -67,14 +67,14 @@ def _parts(value: Any) -> Iterator[Any]:
     elif isinstance(value, ModuleType):
         yield value.__name__
     elif hasattr(value, "__dict__") and (
-        _is_own(type(value)) or type(value).__module__.startswith("freeriding")
+        is_own(type(value)) or type(value).__module__.startswith("freeriding")
     ):
         yield from (type(value), vars(value))
     else:
         yield re.sub(r"0x[0-9a-fA-F]+", "", repr(value))
 
 
-def _is_own(thing: Any) -> bool:
+def is_own(thing: Any) -> bool:
     name = thing.__module__
     return name == "__main__" or name not in sys.modules or is_users(name, sys.modules[name])
 

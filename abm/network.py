@@ -4,7 +4,7 @@ import difflib
 import functools
 import math
 import re
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence, Set
 from typing import Any, NamedTuple, NoReturn
 
 import networkx as nx
@@ -85,6 +85,10 @@ def sealed(graph: Any) -> nx.Graph:
     copy = graph.copy()
     for _, edges in copy.adjacency():
         for observed, attributes in edges.items():
+            sees = attributes.get("sees", "")
+            if isinstance(sees, Iterable) and not isinstance(sees, str | tuple | dict):
+                # Both directions of an undirected edge hold these same attributes.
+                attributes["sees"] = frozenset(sees) if isinstance(sees, Set) else tuple(sees)
             edges[observed] = _Sealed(attributes)
     return nx.freeze(copy)
 
@@ -100,6 +104,7 @@ def read(graph: nx.Graph | None, agents: Sequence[Hashable]) -> Network:
     place = {name: i for i, name in enumerate([*agents, *boards])}
     _match(graph, place)
     checks.distinct("nodes", place)
+    _check_placing(graph)
     edges = np.fromiter(
         (
             (place[observer], place[observed], *_terms(observer, observed, attributes))
@@ -140,11 +145,32 @@ def _match(graph: nx.Graph, agents: Collection[Hashable]) -> None:
         raise FreeridingError(" ".join(problems))
 
 
+def _check_placing(graph: nx.Graph) -> None:
+    """An edge's terms mean nothing on a node or on the graph, unless edges were made from them."""
+    places = {"the graph": set(graph.graph), "a node": set().union(*graph.nodes.values())}
+    for place, attributes in places.items():
+        for term in sorted(attributes & {"sees", "delay"}):
+            if graph.number_of_edges() and not nx.get_edge_attributes(graph, term):
+                raise FreeridingError(
+                    f"{term} is set on {place}, where it has no effect. Set it on the edges, as "
+                    f"with nx.set_edge_attributes(graph, value, {term!r})."
+                )
+
+
 @functools.lru_cache(256)
 def _check_spelling(*attributes: Hashable) -> None:
     """Other attributes mean nothing, so a mistyped one would silently leave the default."""
     unset = [term for term in TERMS if term not in attributes]
     for name in set(attributes).difference(TERMS):
+        if name in ("share", "joins", "leaves", "rate"):
+            raise FreeridingError(
+                f"{name} belongs to an agent, not to an edge. Use fr.Agent(policy, {name}=…), and "
+                "rename or remove the attribute."
+            )
+        if name in ("actions", "rewards", "needs") and "sees" in unset:
+            raise FreeridingError(
+                f'{name} has no effect on an edge. Say what it shows, as sees={{"actions"}}.'
+            )
         if near := difflib.get_close_matches(str(name).lower(), unset, n=1, cutoff=0.8):
             raise FreeridingError(f"Rename the attribute {name!r} to {near[0]!r}, or remove it.")
 

@@ -30,6 +30,13 @@ def card(
     )
 
 
+def duration(seconds: float) -> str:
+    """In the largest unit of which there are at least two, to two digits."""
+    units = {"years": 31_557_600, "days": 86_400, "hours": 3600, "minutes": 60}
+    unit = next((name for name, size in units.items() if seconds >= 2 * size), "seconds")
+    return f"{float(f'{max(2, seconds / units.get(unit, 1)):.2g}'):,.0f} {unit}"
+
+
 def shown(progress: Callable[[float], None] | None) -> Callable[[float], None]:
     """`progress` itself if it is given. Otherwise a bar in a notebook, and nothing elsewhere."""
     if progress is None:

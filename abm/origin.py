@@ -1,15 +1,16 @@
 """A named scenario is one function. Its signature checks its input, and its results record it."""
 
+import contextlib
 import copy
 import functools
-import hashlib
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from freeriding import parameters, policies
+from freeriding import literals, parameters, policies
 from freeriding.errors import FreeridingError, unknown
+from freeriding.folders import sha256
 from freeriding.policy import Policy
 from freeriding.scenario import Scenario
 
@@ -36,12 +37,15 @@ def named(function: Callable[..., Scenario]) -> Callable[..., Scenario]:
         for name, value in call.arguments.items():
             call.arguments[name] = parameters.convert(name, value, kinds[name], known)
         call.apply_defaults()
+        # This comes first, since the function may change a list that it is given.
+        origin = _origin(function, call.arguments)
+        origin["literals"] = dict(_literals(call.arguments, kinds, known))
 
         scenario = function(*call.args, **call.kwargs)
         if not isinstance(scenario, Scenario):
             raise FreeridingError(f"{function.__name__} must return a Scenario, not {scenario!r}.")
         scenario = copy.copy(scenario)
-        object.__setattr__(scenario, "origin", _origin(function, call.arguments))
+        object.__setattr__(scenario, "origin", origin)
         return scenario
 
     shown = {name: parameters.describe(kind) for name, kind in kinds.items()}
@@ -69,6 +73,18 @@ def _origin(function: Callable[..., Any], arguments: dict[str, Any]) -> dict[str
     }
 
 
-def sha256(file: Path) -> str:
-    with file.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest()
+def _literals(
+    arguments: dict[str, Any], kinds: dict[str, Any], known: dict[str, Any]
+) -> Iterator[tuple[str, str | None]]:
+    """The exact text of each argument that its JSON would not give back, or None if it has none."""
+    for name, value in arguments.items():
+        try:
+            text = literals.write(value)
+        except ValueError:
+            yield name, None
+            continue
+        with contextlib.suppress(FreeridingError, ValueError):
+            again = parameters.convert(name, parameters.recorded(value), kinds[name], known)
+            if literals.write(again) == text:
+                continue
+        yield name, text

@@ -1,6 +1,7 @@
 """A scenario function's parameters, from Python values or from the text of a command line."""
 
 import ast
+import contextlib
 import inspect
 import os
 import types
@@ -11,7 +12,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from freeriding import checks
+from freeriding import checks, literals
 from freeriding.errors import FreeridingError, explain, unknown
 from freeriding.fingerprint import fingerprint
 from freeriding.policy import Policy, parameters
@@ -35,7 +36,7 @@ def convert(name: str, value: Any, annotation: Any, namespace: Mapping[str, Any]
     if origin is Literal:
         return _choice(name, value, options)
     if origin in (Sequence, list, tuple):
-        items = _items(name, value)
+        items = _items(name, value, namespace)
         if options and options[0] is str:
             items = [str(item) for item in items]  # names may be numbers
         converted = [
@@ -52,11 +53,14 @@ def convert(name: str, value: Any, annotation: Any, namespace: Mapping[str, Any]
         words = {"true": True, "yes": True, "false": False, "no": False}
         return checks.flag(name, words.get(str(value).lower(), value))
     if annotation is int:
-        return checks.whole(name, _literal(value), least=-float("inf"))
+        return checks.whole(name, _literal(value, {}), least=-float("inf"))
     if annotation is float:
-        return checks.number(name, _literal(value))
+        return checks.number(name, _literal(value, {}))
     if annotation is Any or not isinstance(annotation, type):
-        return _literal(value)
+        return _literal(value, namespace)
+    if annotation is np.ndarray and not isinstance(value, np.ndarray):
+        items = _literal(value, namespace)
+        value = np.array(items) if isinstance(items, list | tuple | np.ndarray) else value
     if not isinstance(value, annotation):
         raise FreeridingError(f"{name} must be {describe(annotation)}, not {value!r}.")
     return value
@@ -71,7 +75,7 @@ def describe(annotation: Any) -> str:
     if origin in (Sequence, list, tuple):
         return "a list"
     words = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
-    words |= {Path: "a file", Policy: "a policy", Any: "any value"}
+    words |= {Path: "a file", Policy: "a policy", np.ndarray: "an array", Any: "any value"}
     return words.get(annotation, f"a {getattr(annotation, '__name__', annotation)}")
 
 
@@ -87,6 +91,9 @@ def recorded(value: Any) -> Any:
         return sorted(map(recorded, value), key=str)
     if isinstance(value, Path):
         return str(value)
+    if isinstance(value, Policy):
+        with contextlib.suppress(ValueError):
+            return literals.write(value)
     text = repr(value)
     return f"<{type(value).__name__} {fingerprint(value)[:12]}>" if text.startswith("<") else text
 
@@ -111,11 +118,13 @@ def _choice(name: str, value: Any, options: Sequence[Any]) -> Any:
     raise unknown(name, value, options)
 
 
-def _items(name: str, value: Any) -> Sequence[Any]:
+def _items(name: str, value: Any, namespace: Mapping[str, Any]) -> Sequence[Any]:
     """A list, which as text is `[1, 2]`, `1,2` or `1+2`."""
     if isinstance(value, str):
         if value.startswith(("[", "(")):
-            return _items(name, _literal(value, otherwise=lambda text: text.strip("[()]")))
+            return _items(
+                name, _literal(value, namespace, lambda text: text.strip("[()]")), namespace
+            )
         return [item.strip() for item in value.replace("+", ",").split(",") if item.strip()]
     try:
         return sorted(value, key=str) if isinstance(value, set | frozenset) else list(value)
@@ -123,9 +132,19 @@ def _items(name: str, value: Any) -> Sequence[Any]:
         return [value]
 
 
-def _literal(value: Any, otherwise: Callable[[str], Any] = str) -> Any:
+def policies_in(namespace: Mapping[str, Any]) -> dict[str, type[Policy]]:
+    return {
+        title: kind
+        for title, kind in namespace.items()
+        if isinstance(kind, type) and issubclass(kind, Policy) and kind is not Policy
+    }
+
+
+def _literal(
+    value: Any, namespace: Mapping[str, Any], otherwise: Callable[[str], Any] = str
+) -> Any:
     try:
-        return ast.literal_eval(value.strip()) if isinstance(value, str) else value
+        return literals.read(value, policies_in(namespace)) if isinstance(value, str) else value
     except (ValueError, SyntaxError):
         return otherwise(value)
 
@@ -137,23 +156,20 @@ def _policy(name: str, value: Any, namespace: Mapping[str, Any]) -> Policy:
     mistake = FreeridingError(f"{name} must be a policy, such as UCB(alpha=2), not {value!r}.")
     if not isinstance(value, str):
         raise mistake
+    policies = policies_in(namespace)
     try:
         tree = ast.parse(value.strip().removeprefix("fr."), mode="eval").body
         call = tree if isinstance(tree, ast.Call) else ast.Call(tree, [], [])
-        args = [ast.literal_eval(arg) for arg in call.args]
-        keywords = {str(word.arg): ast.literal_eval(word.value) for word in call.keywords}
+        args = [literals.read(arg, policies) for arg in call.args]
+        keywords = {str(word.arg): literals.read(word.value, policies) for word in call.keywords}
     except (ValueError, SyntaxError):
         raise mistake from None
-    policies = {
-        title: kind
-        for title, kind in namespace.items()
-        if isinstance(kind, type) and issubclass(kind, Policy) and kind is not Policy
-    }
     if (title := ast.unparse(call.func)) not in policies:
         raise unknown("policy", title, policies)
     accepted = parameters(policies[title])
-    for word in keywords.keys() - accepted.keys():
-        raise unknown(f"parameter of {title}", word, accepted)
+    strays = sorted(keywords.keys() - accepted.keys())
+    if strays and not inspect.getfullargspec(policies[title].__init__).varkw:
+        raise unknown(f"parameter of {title}", strays[0], accepted)
     try:
         return policies[title](*args, **keywords)
     except TypeError as error:

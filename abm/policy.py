@@ -97,15 +97,13 @@ class Policy:
         raise NotImplementedError(f"{type(self).__name__} has no method choose(self, turn, rng)")
 
     def __repr__(self) -> str:
-        args, keywords = vars(self)["_call"]
-        known = parameters(type(self))
-        given = dict(zip(known, args, strict=False)) | keywords
-        shown = []
-        for name, parameter in known.items():
-            value = vars(self).get(name, given.get(name, parameter.default))
-            if repr(value) != repr(parameter.default):
-                shown.append(f"{name}={_brief(value)}")
+        shown = (f"{name}={_brief(value)}" for name, value in arguments(self).items())
         return f"{type(self).__name__}({', '.join(shown)})"
+
+
+def is_builtin(kind: type) -> bool:
+    """Whether a class is this package's own, and not a user's subclass."""
+    return kind.__module__.partition(".")[0] == "freeriding"
 
 
 def may_pool(kind: type[Policy]) -> bool:
@@ -117,6 +115,20 @@ def parameters(kind: type[Policy]) -> dict[str, inspect.Parameter]:
     """The named parameters that a class of policy takes."""
     _, *rest = inspect.signature(kind.__init__).parameters.values()
     return {p.name: p for p in rest if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+
+
+def arguments(policy: Policy) -> dict[str, Any]:
+    """The present values of a policy's parameters, but for those that are at their defaults."""
+    args, keywords = vars(policy)["_call"]
+    known = parameters(type(policy))
+    given = dict(zip(known, args, strict=False)) | keywords
+    defaults = {name: parameter.default for name, parameter in known.items()}
+    values = {name: vars(policy).get(name, value) for name, value in (defaults | given).items()}
+    return {
+        name: value
+        for name, value in values.items()
+        if name not in defaults or repr(value) != repr(defaults[name])
+    }
 
 
 def _brief(value: Any) -> str:

@@ -2,10 +2,11 @@
 
 import ast
 import contextlib
+import hashlib
 import importlib.metadata
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -16,12 +17,13 @@ import pyarrow
 
 from freeriding import notebook
 from freeriding.errors import FreeridingError
-from freeriding.folders import new_folder
+from freeriding.folders import DRAFT, new_folder, sha256
 from freeriding.tables import labels
 
-FORMAT = 1
+FORMAT = 2  # Format 1 differs only in having no checksums.
 __version__ = importlib.metadata.version("freeriding")
 TABLES = "regret", "agents", "arms", "edges", "pulls"
+SETTINGS = "version scenario notes horizon reps seed engine checkpoints trace hindsight".split()  # noqa: SIM905
 NAME_COLUMNS = {
     "agents": ("agent", "observer", "observed"),
     "arms": ("arm", "best_arm"),
@@ -52,13 +54,24 @@ class Result:
         """What the scenario assumes."""
         return self.manifest["notes"]
 
+    @property
+    def warnings(self) -> list[str]:
+        """What looked like a slip in the scenario when it was run."""
+        return self.manifest.get("warnings", [])
+
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write a new folder, whole or not at all. An existing result is never overwritten."""
         spellings: dict[str, dict[str, str]] = {group: {} for group in NAME_COLUMNS}
         with new_folder(folder) as draft:
             for name, table in self.tables.items():
                 _as_text(table, spellings).to_parquet(draft / f"{name}.parquet", index=False)
-            manifest = {**self.manifest, "tables": list(self.tables), "names": spellings}
+            manifest = self.manifest | {
+                "format": FORMAT,
+                "tables": list(self.tables),
+                "names": spellings,
+                "sha256": {name: sha256(draft / f"{name}.parquet") for name in self.tables},
+            }
+            manifest["checksum"] = _checksum(manifest)
             (draft / "manifest.json").write_text(json.dumps(manifest, indent=2) + "\n", "utf-8")
         return Path(folder)
 
@@ -84,25 +97,60 @@ def load(folder: str | os.PathLike[str]) -> Result:
     if not (path / "manifest.json").is_file():
         if (path / "unfinished").is_dir():
             raise FreeridingError(f"{path} is an unfinished sweep. Run it again to go on.")
+        if (path / DRAFT).is_dir():
+            raise FreeridingError(f"{path} is incomplete: the saving of it has not finished.")
         raise FreeridingError(
             f"{path} is not the folder of a run or a sweep: it has no manifest.json."
         )
-    try:
-        manifest = json.loads((path / "manifest.json").read_text("utf-8"))
-        if manifest["format"] > FORMAT:
-            raise FreeridingError(
-                f"{path} has format {manifest['format']}, and this version of freeriding reads "
-                f"up to {FORMAT}. Upgrade freeriding."
-            )
+    with _reading(path / "manifest.json"):
+        manifest = _manifest(path)
         saved, spellings = manifest.pop("tables"), manifest.pop("names")
-        tables = {
-            name: _as_names(pd.read_parquet(path / f"{name}.parquet"), spellings)
-            for name in TABLES
-            if name in saved
-        }
-        return Result(**tables, manifest=manifest)
-    except (OSError, ValueError, KeyError, TypeError, pyarrow.ArrowException) as error:
-        raise FreeridingError(f"{path} is damaged: {type(error).__name__}: {error}") from error
+        digests = manifest.pop("sha256") if manifest["format"] > 1 else None
+    tables = {}
+    for name in (name for name in TABLES if name in saved):
+        with _reading(file := path / f"{name}.parquet"):
+            if digests and sha256(file) != digests[name]:
+                raise ValueError("it has changed since it was saved")
+            tables[name] = _as_names(pd.read_parquet(file), spellings)
+    return Result(**tables, manifest=manifest)
+
+
+def _manifest(folder: Path) -> dict[str, Any]:
+    manifest = json.loads((folder / "manifest.json").read_text("utf-8"))
+    if not isinstance(manifest, dict):
+        raise ValueError("it is not a manifest")
+    checksum = manifest.pop("checksum", None)
+    # A later format may have another kind of checksum, so this comes first.
+    if manifest["format"] > FORMAT:
+        raise FreeridingError(
+            f"{folder} has format {manifest['format']}, and this version of freeriding reads "
+            f"up to {FORMAT}. Upgrade freeriding."
+        )
+    if (checksum or manifest["format"] != 1) and checksum != _checksum(manifest):
+        raise ValueError("it has changed since it was saved")
+    missing = [key for key in SETTINGS if key not in manifest]
+    missing += [name for name in TABLES[:-1] if name not in manifest["tables"]]
+    if missing:
+        raise KeyError(missing[0])
+    return manifest
+
+
+def _checksum(manifest: dict[str, Any]) -> str:
+    """Of the contents and not of the file, whose line ends a copy to Windows may change."""
+    return hashlib.sha256(json.dumps(manifest).encode()).hexdigest()
+
+
+@contextlib.contextmanager
+def _reading(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise FreeridingError(f"{file.parent} is incomplete: {file.name} is missing.") from None
+    except PermissionError:
+        raise FreeridingError(f"You may not read {file}.") from None
+    except (OSError, ValueError, KeyError, TypeError, SyntaxError, pyarrow.ArrowException) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise FreeridingError(f"{file} is damaged: {cause}.") from error
 
 
 def _as_text(table: pd.DataFrame, spellings: dict[str, dict[str, str]]) -> pd.DataFrame:

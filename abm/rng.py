@@ -6,13 +6,14 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
-from numba import njit
+
+from freeriding.cache import cached
 
 # What a stream is for. Arm i's rewards have the purpose REWARDS + i.
 COINS, PUBLISHING, ARRIVALS, REWARDS = range(4)
 
 
-@njit(cache=True)
+@cached
 def mix(key: int, count: int) -> int:
     """Output number `count` of SplitMix64 (Steele, Lea and Flood, 2014), seeded with `key`."""
     z = np.uint64(key) + np.uint64(count) * np.uint64(0x9E3779B97F4A7C15)
@@ -21,7 +22,7 @@ def mix(key: int, count: int) -> int:
     return np.int64(z ^ (z >> np.uint64(31)))  # type: ignore[return-value]
 
 
-@njit(cache=True)
+@cached
 def keyed(key: int, n: int, draw: int) -> int:
     """64 random bits: this draw for pull n of a stream."""
     return mix(mix(key, n), draw)
@@ -33,7 +34,7 @@ def agent_keys(seed: int, names: Sequence[Hashable]) -> np.ndarray:
     return np.frombuffer(digests, "<i8").copy()
 
 
-@njit(cache=True, nogil=True)
+@cached(nogil=True)
 def replication_keys(agents: np.ndarray, first_rep: int, reps: int) -> np.ndarray:
     """A key for each replication and agent."""
     keys = np.empty((reps, len(agents)), np.int64)
@@ -42,29 +43,29 @@ def replication_keys(agents: np.ndarray, first_rep: int, reps: int) -> np.ndarra
     return keys
 
 
-@njit(cache=True)
+@cached
 def stream(key: int, purpose: int) -> int:
     """The key of one of an agent's streams in one replication."""
     return mix(key, purpose + 1)
 
 
-@njit(cache=True, nogil=True)
+@cached(nogil=True)
 def streams(keys: np.ndarray, purpose: int) -> np.ndarray:
     return np.array([stream(key, purpose) for key in keys.ravel()]).reshape(keys.shape)
 
 
-@njit(cache=True)
+@cached
 def is_published(key: int, n: int, share: float) -> bool:
     return share == 1 or _keyed_unit(key, n) <= share
 
 
-@njit(cache=True)
+@cached
 def next_arrival(key: int, n: int, t: float, rate: float) -> float:
     """The time of pull n, if the one before was at t: a round later, or an exponential wait."""
     return t - math.log(_keyed_unit(key, n)) / rate if rate else t + 1
 
 
-@njit(cache=True)
+@cached
 def _keyed_unit(key: int, n: int) -> float:
     """Uniform on (0, 1), with neither end."""
     return ((keyed(key, n, 1) >> 12 & 0xFFFFFFFFFFFFF) + 0.5) * 2.0**-52

@@ -1,5 +1,6 @@
 """A scenario: who the agents are, what they can pull, and whom they observe."""
 
+import copy
 import dataclasses
 import functools
 from collections import Counter
@@ -13,8 +14,9 @@ import numpy as np
 
 from freeriding import checks, network, notebook
 from freeriding.arms import Arms
-from freeriding.errors import FreeridingError, unknown
+from freeriding.errors import FreeridingError, explain, unknown
 from freeriding.fingerprint import fingerprint
+from freeriding.guards import slips, wiring
 from freeriding.policy import Policy
 from freeriding.town import Town
 
@@ -81,6 +83,8 @@ class Scenario:
     alike: bool = False
     origin: Mapping[str, Any] | None = field(default=None, init=False)
     """The function, parameters and files that made it. A variant has none."""
+    warnings: Sequence[str] = field(init=False)
+    """What looks like a slip in the graph. A run issues these, and its result keeps them."""
     _network: network.Network = field(init=False)
 
     def __post_init__(self) -> None:
@@ -88,11 +92,13 @@ class Scenario:
         _require("arms", self.arms, Arms, "fr.Bernoulli([0.4, 0.6])")
         put("horizon", checks.whole("horizon", self.horizon, least=1, most=MAX_HORIZON))
         put("notes", (self.notes,) if isinstance(self.notes, str) else tuple(map(str, self.notes)))
-        put("agents", MappingProxyType(_agents(self.agents)))
+        put("arms", _copy(self.arms))
+        put("agents", MappingProxyType(_agents(self.agents, self.horizon)))
+        slips.check(agent.policy for agent in self.agents.values())
         if self.graph is not None:
             put("graph", network.sealed(self.graph))
         put("_network", network.read(self.graph, sorted(self.agents, key=str)))
-        self.town()
+        put("warnings", tuple(wiring.warnings(self.town())))
 
     def replace(self, **changes: Any) -> Self:
         """A variant, checked as the original was."""
@@ -159,16 +165,41 @@ def _require(what: str, value: Any, kind: type, example: str) -> None:
         raise FreeridingError(f"{what} must be an fr.{kind.__name__}, as {example}, not {value!r}.")
 
 
-def _agents(agents: Any) -> dict[Hashable, Agent]:
+def _agents(agents: Any, horizon: int) -> dict[Hashable, Agent]:
     if not isinstance(agents, Mapping) or not agents:
         raise FreeridingError(
             "agents must map at least one name to an agent or a policy, as {'ann': fr.UCB()}."
         )
     checks.distinct("agents", agents)
-    made = {}
-    for name, agent in agents.items():
+    # Agents that share a policy object share its copy, so that it is started only once.
+    made: dict[int, Agent] = {}
+    policies: dict[int, Policy] = {}
+    given = dict(agents)  # This keeps each object alive, and so its id its own.
+    for name, original in given.items():
+        if id(original) in made:
+            continue
         try:
-            made[name] = agent if isinstance(agent, Agent) else Agent(agent)
+            agent = copy.copy(original) if isinstance(original, Agent) else Agent(original)
+            if agent.joins > horizon:
+                raise FreeridingError(
+                    f"it joins in round {agent.joins:,}, after the horizon of {horizon:,}, so it "
+                    "would never pull."
+                )
+            if id(agent.policy) not in policies:
+                policies[id(agent.policy)] = _copy(agent.policy)
         except FreeridingError as error:
             raise FreeridingError(f"For the agent {name}: {error}") from None
-    return made
+        object.__setattr__(agent, "policy", policies[id(agent.policy)])
+        made[id(original)] = agent
+    return {name: made[id(original)] for name, original in given.items()}
+
+
+def _copy(part: Any) -> Any:
+    """A copy that later changes to the user's own object do not reach."""
+    fixed = [v for v in vars(part).values() if isinstance(v, np.ndarray) and not v.flags.writeable]
+    try:
+        return copy.deepcopy(part, {id(array): array for array in fixed if array.base is None})
+    except Exception as error:
+        raise FreeridingError(
+            f"{type(part).__name__} cannot be copied: {explain(error)}"
+        ) from error

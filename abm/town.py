@@ -10,7 +10,7 @@ import numpy as np
 from freeriding import checks, network
 from freeriding.arms import Arms, Range
 from freeriding.errors import FreeridingError, explain, unknown
-from freeriding.policy import Neighbour, Policy, View, may_pool
+from freeriding.policy import Neighbour, Policy, View, is_builtin, may_pool
 from freeriding.routes import through_boards
 
 if TYPE_CHECKING:
@@ -60,14 +60,15 @@ class Town:
         self.leaves = np.array([min(agent.leaves or horizon, horizon) for agent in self.agents])
         self.rates = np.array([agent.rate or 0.0 for agent in self.agents])
         self.in_rounds = not self.rates.any()
-        self.expected_pulls = (self.leaves - self.joins + 1).clip(0) * np.where(
-            self.rates, self.rates, 1
-        )
+        self.expected_pulls = (self.leaves - self.joins + 1) * np.where(self.rates, self.rates, 1)
 
         policies = {id(agent.policy): agent.policy for agent in self.agents}
         traits = {key: _traits(policy) for key, policy in policies.items()}
         needs, pools = np.array([traits[id(agent.policy)] for agent in self.agents]).T
         self.needs, self.pools = needs, pools != 0
+        own = {key for key, policy in policies.items() if not is_builtin(type(policy))}
+        self.users = [i for i, a in enumerate(self.agents) if id(a.policy) in own] if own else []
+        """The agents whose policy is of the user's own class."""
         routes, self.channels = through_boards(graph.edges, self.names, self.pools & self.in_rounds)
         # Links are the routes that make neighbours. Agent i has links[first[i]:first[i + 1]].
         self.links = self._usable(routes)
@@ -75,6 +76,11 @@ class Town:
             self.links["delay"] = np.floor(self.links["delay"])
         self.first = np.searchsorted(self.links["observer"], np.arange(len(self.names) + 1))
         self._neighbours: dict[tuple[int, int], Neighbour] = {}
+
+    @property
+    def work(self) -> float:
+        """The pulls and deliveries of one replication."""
+        return float(self.expected_pulls.mean() * (len(self.names) + len(self.links)))
 
     def unfolded(self, i: int) -> np.ndarray:
         """Agent i's links, one for each neighbour, in name order."""
@@ -127,11 +133,16 @@ class Town:
             neighbours=neighbours,
         )
         try:
-            policy = copy.deepcopy(agent.policy)
+            policy = self.copy_of(i)
             policy.start(view)
+            if {"needs", "pools"} & vars(policy).keys():
+                _require_same_traits(policy, agent.policy)
         except Exception as error:
             raise FreeridingError(f"{self.whose(i)} cannot start: {explain(error)}") from error
         return policy
+
+    def copy_of(self, i: int) -> Policy:
+        return copy.deepcopy(self.agents[i].policy)
 
     def start_few(self, members: Sequence[int]) -> tuple[list[Policy], list[int]]:
         """Started policies, and which of them each member has.
@@ -210,6 +221,7 @@ class Town:
                 try:
                     means = checks.array("The arms' means", self.arms.means(agent.context))
                     seen[key] = _Prospect(means, *self.arms.known(agent.context))
+                    _require_in_range(means, seen[key].reward_range)
                 except Exception as error:
                     raise FreeridingError(f"For the agent {name}: {explain(error)}") from error
             prospects.append(seen[key])
@@ -271,3 +283,21 @@ def _traits(policy: Policy) -> tuple[int, bool]:
             f"{type(policy).__name__} pools, so it must need actions, and can name no neighbour."
         )
     return needs, pools
+
+
+def _require_same_traits(started: Policy, original: Policy) -> None:
+    if _traits(started) != _traits(original):
+        raise FreeridingError(
+            "it sets needs or pools in start, which is too late. Set them on the class, or in "
+            "__init__."
+        )
+
+
+def _require_in_range(means: np.ndarray, reward_range: Range) -> None:
+    low, high = reward_range
+    slack = 1e-9 * abs(means).max()  # An inner product can round past its bound.
+    if means.min() < low - slack or means.max() > high + slack:
+        raise FreeridingError(
+            f"reward_range is ({low:g}, {high:g}), but the arms' means run from {means.min():g} "
+            f"to {means.max():g}."
+        )

@@ -1,7 +1,8 @@
 """Who bears the regret, and how unequally.
 
 Ranking agents by noisy means would make equals look unequal. So each replication is measured in
-the order that the replications before it suggest, which owes nothing to its own luck.
+the order that the replications before it suggest, which owes nothing to its own luck. That errs
+towards equality and the noisy means err away from it, so an interval takes one end from each.
 """
 
 from collections.abc import Iterator
@@ -10,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 import freeriding as fr
-from freeriding.analysis.intervals import estimate, ratio
-from freeriding.analysis.sweep_cells import labelled, split, varied
+from freeriding.analysis.intervals import bracketed, ratio
+from freeriding.analysis.summary import places
+from freeriding.analysis.sweep_cells import labelled, towns
 
 LORENZ_POINTS = 201
 
@@ -25,7 +27,7 @@ def burden(result: fr.Result, *, level: float = 0.95) -> pd.DataFrame:
             table = table.assign(
                 **ratio(values, values.sum(axis=1, keepdims=True), level, f"{name}_share")
             )
-        tables.append((labels, table.set_index("agent")))
+        tables.append((labels, table.set_index(["agent", "role"]).clip(0, 1)))
     return labelled(tables)
 
 
@@ -43,43 +45,62 @@ def lorenz(result: fr.Result, *, level: float = 0.95) -> pd.DataFrame:
     for labels, _, totals in _totals(result):
         regret, pulls = totals["regret"], totals["pull"].mean(axis=0)
         x = np.linspace(0, 1, LORENZ_POINTS)
-        curves = np.array([np.interp(x, *curve) for curve in _curves(regret, pulls)])
-        shares = ratio(curves, curves[:, -1:], level, "regret_share")
-        tables.append((labels, pd.DataFrame(shares, pd.Index(x, name="pull_share"))))
+        both = (
+            np.array(
+                [np.interp(x, *curve) for curve in zip(*_curves(*ranking, pulls), strict=True)]
+            )
+            for ranking in rankings(regret)
+        )
+        fair, unfair = (ratio(curves, curves[:, -1:], level, "regret_share") for curves in both)
+        fair["regret_share_low"] = np.minimum(unfair["regret_share_low"], fair["regret_share_low"])
+        tables.append((labels, pd.DataFrame(fair, pd.Index(x, name="pull_share")).clip(0, 1)))
     return labelled(tables)
 
 
 def gini_of(regret: np.ndarray, pulls: np.ndarray, level: float) -> dict[str, float]:
     """`regret` has a row for each unit and a column for each agent."""
-    areas = np.array([(np.trapezoid(y, x), y[-1]) for x, y in _curves(regret, pulls)])
-    if not areas[:, 1].any():  # nobody pays anything
-        return estimate(areas[:, 1], level, "gini")
-    return ratio(areas[:, 1] - 2 * areas[:, 0], areas[:, 1], level, "gini")
+
+    def index(guides: np.ndarray, units: np.ndarray) -> dict[str, float]:
+        x, y = _curves(guides, units, pulls)
+        area, total = np.trapezoid(y, x), y[:, -1]
+        return ratio(total - 2 * area, total if total.any() else total + 1, level)
+
+    under, over = (index(*ranking) for ranking in rankings(regret))
+    return bracketed(under, over, "gini")
 
 
-def earlier(units: np.ndarray) -> np.ndarray:
-    """For each unit but the first, the sum of those before it."""
+def rankings(units: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Two ways to pair the units with what ranks them: the sum of those before, and of all."""
     if len(units) < 2:
         raise fr.FreeridingError("Telling inequality from luck takes at least two replications.")
-    return units.cumsum(axis=0)[:-1]
+    sums = units.cumsum(axis=0)
+    return [(sums[:-1], units[1:]), (np.broadcast_to(sums[-1], units.shape), units)]
 
 
-def _curves(regret: np.ndarray, pulls: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _curves(
+    guides: np.ndarray, regret: np.ndarray, pulls: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each unit, the running share of pulls and sum of regret, in its guide's order."""
     active = np.flatnonzero(pulls)
-    for past, now in zip(earlier(regret), regret[1:], strict=True):
-        order = active[np.argsort(past[active] / pulls[active], kind="stable")]
-        yield np.append(0, pulls[order].cumsum()) / pulls.sum(), np.append(0, now[order].cumsum())
+    order = active[np.argsort(guides[:, active] / pulls[active], kind="stable")]
+    x, y = pulls[order].cumsum(axis=1), np.take_along_axis(regret, order, 1).cumsum(axis=1)
+    return np.insert(x / pulls.sum(), 0, 0, axis=1), np.insert(y, 0, 0, axis=1)
 
 
 def _totals(result: fr.Result) -> Iterator[tuple[dict, pd.DataFrame, dict[str, np.ndarray]]]:
     """For each town of a result: its totals at the horizon, by replication and agent."""
-    varied(result)
-    columns = [column for column in result.agents if column.startswith("param_")]
-    for (labels, arms), (_, agents) in zip(
-        split(result.arms, columns), split(result.agents, columns), strict=True
-    ):
-        shape = arms.rep.nunique(), len(agents), -1
-        pulls, gaps = (arms[name].to_numpy().reshape(shape) for name in ("pulls", "gap"))
+    for labels, arms, agents in towns(result, "arms", "agents"):
+        agents = agents.sort_values("agent", key=lambda names: names.map(str))
+        # Sums are taken in one order, or their last bits could break a tie between agents.
+        keys = (
+            places(arms.arm, sorted(map(str, arms.arm.unique()))),
+            places(arms.agent, agents.agent),
+        )
+        order = np.lexsort((*keys, arms.rep))
+        shape = arms.rep.nunique(), len(agents), arms.arm.nunique()
+        if len(order) != np.prod(shape):
+            raise fr.FreeridingError("This needs a row of arms for each rep, agent and arm.")
+        pulls, gaps = (arms[name].to_numpy()[order].reshape(shape) for name in ("pulls", "gap"))
         worse = gaps > 1e-12 * abs(arms["mean"]).max()  # a tie can differ in its last bit
         totals = {"pull": pulls, "regret": pulls * gaps, "exploration": pulls * worse}
         yield labels, agents, {name: values.sum(axis=2) for name, values in totals.items()}

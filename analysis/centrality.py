@@ -8,8 +8,8 @@ import pandas as pd
 
 import freeriding as fr
 from freeriding.analysis.intervals import interval
-from freeriding.analysis.summary import samples
-from freeriding.analysis.sweep_cells import labelled, split, varied
+from freeriding.analysis.summary import places, samples
+from freeriding.analysis.sweep_cells import labelled, towns
 
 MEASURES: dict[str, Callable[[nx.DiGraph], Any]] = {
     "degree": lambda graph: dict(graph.to_undirected(as_view=True).degree),
@@ -28,16 +28,12 @@ def with_centrality(
     By default all of degree, pagerank, betweenness and closeness, but only the first two where
     the graph is large. They are taken over the unmuted edges, with boards as nodes.
     """
-    varied(result)
-    columns = [column for column in result.agents if column.startswith("param_")]
-    edges = {tuple(labels.values()): rows for labels, rows in split(result.edges, columns)}
     asked = [measures] if isinstance(measures, str) else measures
     tables = []
-    for (labels, rows), (_, agents) in zip(
-        split(result.regret, columns), split(result.agents, columns), strict=True
-    ):
-        graph = graph_of(agents, edges.get(tuple(labels.values()), result.edges[:0]))
+    for labels, rows, agents, edges in towns(result, "regret", "agents", "edges"):
+        graph = graph_of(agents, edges)
         paid = interval(samples(rows, ["agent"], None, "regret"), ["agent"], level)
+        paid = paid.assign(low=paid.low.clip(lower=0)).iloc[places(agents.agent, paid.index)]
         table = agents[["agent", "role", "observes", "observed_by"]].set_index("agent")
         table[["regret", "low", "high", "se"]] = paid[["mean", "low", "high", "se"]].to_numpy()
         affordable = len(graph) * graph.number_of_edges() <= AFFORDABLE

@@ -1,5 +1,6 @@
 """What every policy must do, as checks that run on any policy."""
 
+import functools
 from collections.abc import Callable, Collection
 
 import networkx as nx
@@ -46,7 +47,11 @@ def check_policy(policy: fr.Policy, *, scale_free: bool = True, seed: int = 0) -
 
 
 def _town(
-    policy: fr.Policy, sees: Collection[str] = EVERYTHING, scale: float = 1, shift: float = 0
+    policy: fr.Policy,
+    sees: Collection[str] = EVERYTHING,
+    scale: float = 1,
+    shift: float = 0,
+    bounded: bool = True,
 ) -> fr.Scenario:
     """Two subjects that observe three explorers and each other, and one whose edges are muted."""
     subject = fr.Agent(policy, context=(0.5, 0.5), role="subject")
@@ -65,12 +70,15 @@ def _town(
     chances = np.array([(0.3, 0.6), (0.7, 0.1), (0.5, 0.6)])[:, None]
     vectors = np.random.default_rng(0).beta(4 * chances, 4 * (1 - chances), (3, 200, 2))
     vectors = np.round(vectors * 1024) / 1024 * scale + shift
-    arms = fr.LinearDiscrete(vectors, reward_range=(shift, shift + scale))
+    bounds = (shift, shift + scale) if bounded else (-np.inf, np.inf)
+    arms = fr.LinearDiscrete(vectors, reward_range=bounds, noise=scale / 2)
     return fr.Scenario(arms, agents, graph, horizon=HORIZON)
 
 
 def _pulls(town: fr.Scenario, seed: int, engine: str = "events") -> pd.DataFrame:
-    return fr.run(town, reps=2, seed=seed, jobs=1, engine=engine, trace=True).tables["pulls"]
+    return fr.run(town, reps=2, seed=seed, jobs=1, engine=engine, trace=True, warn=False).tables[
+        "pulls"
+    ]
 
 
 def _require_same(a: pd.DataFrame, b: pd.DataFrame, advice: str) -> None:
@@ -98,22 +106,39 @@ def _engines_agree(policy: fr.Policy, seed: int) -> None:
 
 
 def _is_scale_free(policy: fr.Policy, seed: int) -> None:
-    def paid(scale: float, shift: float) -> pd.Series:
-        town = _town(policy, scale=scale, shift=shift)
+    def paid(scale: float, shift: float, bounded: bool) -> pd.Series:
+        town = _town(policy, scale=scale, shift=shift, bounded=bounded)
+        run = functools.partial(fr.run, town, reps=30, seed=seed, checkpoints=[], warn=False)
         try:
-            result = fr.run(town, reps=30, seed=seed, engine="compiled", checkpoints=[])
+            result = run(engine="compiled")
         except fr.CannotCompile:
-            result = fr.run(town, reps=30, seed=seed, engine="events", checkpoints=[])
+            result = run(engine="events")
         rows = result.regret[result.regret.role == "subject"]
         return rows.groupby("rep").regret.mean() / scale
 
-    plain = paid(1, 0)
-    for scale, shift in (64, 0), (1 / 64, 0), (1, 64), (1, -64):
-        moved = paid(scale, shift)
-        change = moved - plain  # paired: the runs share their luck
-        if abs(change.mean()) > 4 * change.sem() + 1e-9 * plain.mean():
-            raise _Breach(
-                f"on [{shift:g}, {shift + scale:g}] it pays {moved.mean():.3g} widths of the "
-                f"range, and on [0, 1] {plain.mean():.3g}. Use view.reward_range, view.guess and "
-                "view.noise, or pass scale_free=False."
-            )
+    for bounded in (True, False) if _explores_unbounded_arms(policy, seed) else (True,):
+        plain = paid(1, 0, bounded)
+        for scale, shift in (64, 0), (1 / 64, 0), (1, 64), (1, -64):
+            moved = paid(scale, shift, bounded)
+            change = moved - plain  # paired: the runs share their luck
+            if abs(change.mean()) > 4 * change.sem() + 1e-9 * plain.mean():
+                told, advice = "", "Use view.reward_range, view.guess and view.noise"
+                if not bounded:
+                    told = "told of no reward_range, "
+                    advice = "Try each arm before assuming a mean for it, or refuse such arms"
+                raise _Breach(
+                    f"{told}on [{shift:g}, {shift + scale:g}] it pays {moved.mean():.3g} widths of "
+                    f"the range, and on [0, 1] {plain.mean():.3g}. {advice}, or pass "
+                    "scale_free=False."
+                )
+
+
+def _explores_unbounded_arms(policy: fr.Policy, seed: int) -> bool:
+    """A rider may have to guess a mean, which without a range can only be 0."""
+    if policy.role != "explorer":
+        return False
+    try:
+        _pulls(_town(policy, bounded=False), seed)
+    except fr.FreeridingError:
+        return False
+    return True

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 import freeriding as fr
-from freeriding.analysis.burden import earlier
-from freeriding.analysis.intervals import estimate, ratio
-from freeriding.analysis.trials import Progress, Towns, Trials, recast
+from freeriding.analysis.burden import rankings
+from freeriding.analysis.intervals import bracketed, estimate, ratio
+from freeriding.analysis.trials import Progress, Towns, Trials, recast, warn_of
 
 EXACT_UP_TO = 8  # watched agents
 BLOCKS = 8  # independent samples of coalitions, where there are more
@@ -33,7 +33,8 @@ def contributions(
     alone: self-reliant policies. `gain` is then the regret saved against the best of them.
     exact: run every coalition; by default if at most eight agents are watched.
     """
-    towns = [town.unfolded() for town in Trials(scenario, reps, seed).towns]
+    warn_of(originals := Trials(scenario, reps, seed).towns)
+    towns = [town.unfolded() for town in originals]
     watched = {v for town in towns for _, v, edge in town.graph.edges(data=True) if fr.shows(edge)}  # type: ignore[union-attr]
     players = sorted(watched, key=str)
     exact = len(players) <= EXACT_UP_TO if exact is None else exact or len(players) < 2
@@ -83,15 +84,18 @@ def contributions(
         "agents": len(table),
         "exact": exact,
         "roles": roles,
-        "unfairness": [_unfairness(received, given, level)],
+        "unfairness": [_unfairness(received, given, regrets[0].sum(axis=1), level)],
     }
     return table
 
 
 def unfairness(table: pd.DataFrame) -> pd.DataFrame:
-    """From `contributions`: Σ|net_ride| / Σ(|received| + |given|), with its interval.
+    """From `contributions`: how one-sided the town is, and how much rides on that.
 
-    It is 0 where each gives as much as it gets, and 1 where those who get give nothing.
+    unfairness: Σ|net_ride| / Σ(|received| + |given|). It is 0 where each gives as much as it
+        gets, and 1 where those who get give nothing, however little they get.
+    free_ride: the regret that agents are saved beyond what they save others, in all.
+    free_ride_share: the same, as a share of the town's regret when nobody observes.
     """
     return _attached(table, "unfairness")
 
@@ -171,17 +175,30 @@ def _best_alone(trials: Trials, policies: list[fr.Policy]) -> np.ndarray:
     return np.take_along_axis(trials.regrets(variants), picks[None, None], axis=0)[0]
 
 
-def _unfairness(received: np.ndarray, given: np.ndarray, level: float) -> dict[str, float]:
-    def size(units: np.ndarray) -> np.ndarray:
-        """Σ|mean|, with signs from the earlier units, so that noise adds nothing."""
-        return (np.sign(earlier(units)) * units[1:]).sum(axis=1)
+def _unfairness(
+    received: np.ndarray, given: np.ndarray, alone: np.ndarray, level: float
+) -> dict[str, float]:
+    """`alone` is the town's regret in each unit when nobody observes."""
 
-    if len(received) < 2:
-        return estimate(np.array([np.nan]), level, "unfairness")
-    net, gross = size(received - given), size(received) + size(given)
-    found = (
-        ratio(net, gross, level, "unfairness")
-        if gross.any()
-        else estimate(gross, level, "unfairness")
+    def sizes(units: np.ndarray) -> list[np.ndarray]:
+        """Σ|mean|. With signs from the earlier units it errs low, and from all of them high."""
+        return [(np.sign(guides) * each).sum(axis=1) for guides, each in rankings(units)]
+
+    def share(above: np.ndarray, below: np.ndarray) -> dict[str, float]:
+        above, below = above[1 - len(received) :], below[1 - len(received) :]
+        return ratio(above, below if below.any() else below + 1, level)
+
+    if len(received) < 2:  # One unit cannot tell a sign from noise.
+        received = given = np.full((2, 1), np.nan)
+    net_under, net_over = sizes(received - given)
+    gross_under, gross_over = sizes(np.hstack([received, given]))
+    most = share(net_over, gross_under)
+    if estimate(gross_under, level)["low"] <= 0 < gross_over.mean():
+        most["high"] = 1.0  # What is exchanged could all be noise.
+    # Net rides sum to zero, so the positive ones are half of the whole.
+    rides = net_under / 2, net_over / 2
+    return (
+        bracketed(share(net_under, gross_over), most, "unfairness")
+        | bracketed(estimate(rides[0], level), estimate(rides[1], level), "free_ride", math.inf)
+        | bracketed(share(rides[0], alone), share(rides[1], alone), "free_ride_share", math.inf)
     )
-    return {name: float(value) for name, value in found.items()}

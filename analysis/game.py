@@ -10,7 +10,7 @@ import pandas as pd
 import freeriding as fr
 from freeriding.analysis.intervals import estimate, ratio
 from freeriding.analysis.profiles import Profile, Profiles, Strategy
-from freeriding.analysis.trials import Progress, Towns, Trials
+from freeriding.analysis.trials import Progress, Towns, Trials, warn_of
 
 LISTED_UP_TO = 6  # players; with more, and not alike, best responses search the profiles
 BLOCKS = 20  # seatings of players who are alike
@@ -51,6 +51,8 @@ def game(
     alike: count explorers in place of listing profiles; by default as the scenario declares.
     """
     town = Trials(scenario, reps, seed).towns[0]
+    if any(agent.policy.needs for agent in town.agents.values()):  # Else `ride` is to listen.
+        warn_of([town])
     alike = town.alike if alike is None else alike
     trials = Trials(scenario, reps, seed, blocks=BLOCKS if alike else None, progress=progress)
     if len(trials.towns) * trials.reps < 2:
@@ -92,7 +94,8 @@ def game(
     )
     anarchy = [
         _label(table, p)
-        | {"equilibrium": verdicts[p]}
+        | {"equilibrium": verdicts[p], "total": totals[p].mean()}
+        | {"optimum_total": totals[best].mean()}
         | ratio(totals[p], totals[best], level, "price_of_anarchy")
         for p in ([] if worst is None else [worst])
     ]

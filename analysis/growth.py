@@ -8,8 +8,8 @@ import pandas as pd
 
 import freeriding as fr
 from freeriding.analysis.intervals import interval
-from freeriding.analysis.summary import by_round, grouping, samples
-from freeriding.analysis.sweep_cells import each_cell
+from freeriding.analysis.summary import by_round, grouping
+from freeriding.analysis.sweep_cells import cells, labelled, split, varied
 
 FLAT = 0.02  # the share of all regret that a flat curve may add in its last decade
 FEWEST_REPS = 10  # for "flat": with fewer, having seen no late mistake says little
@@ -22,11 +22,19 @@ def growth(
 
     A decade adds as much as the one before to a logarithm, and ten times as much to a line.
     `growth` is "undecided" unless the intervals settle on one of these, or on next to nothing.
+
+    No verdict rules out an event with a chance below `unseen`, which could have been missed by
+    every replication. If it meant the worst arm for the whole decade, it would add `unseen_slope`.
     """
-    return each_cell(result, lambda rows: _growth(rows, grouping(by), level))
+    columns, groups = varied(result), grouping(by)
+    gaps = {tuple(labels.values()): arms.gap.max() for labels, arms in split(result.arms, columns)}
+    return labelled(
+        (labels, _growth(rows, groups, level, gaps[tuple(labels.values())]))
+        for labels, rows in cells(result)
+    )
 
 
-def _growth(rows: pd.DataFrame, groups: list[str], level: float) -> pd.DataFrame:
+def _growth(rows: pd.DataFrame, groups: list[str], level: float, gap: float) -> pd.DataFrame:
     t = _landmarks(np.unique(rows.t).tolist())
     regret = by_round(rows, t).groupby(level=[*groups, "rep"], sort=False).mean()
     first, middle, late, last = (regret[each] for each in t)
@@ -44,10 +52,15 @@ def _growth(rows: pd.DataFrame, groups: list[str], level: float) -> pd.DataFrame
     def near(expected: pd.Series) -> pd.Series:
         return (bounds(added - expected / 2).low > 0) & (bounds(added - 2 * expected).high < 0)
 
-    flat = (rise.high <= FLAT * bounds(last)["mean"]) & (rise.reps >= FEWEST_REPS)
+    total = bounds(last)
+    flat = (rise.high <= FLAT * total["mean"]) & (rise.reps >= FEWEST_REPS)
+    # A mistake with the chance 1/t that lasts t rounds gives a logarithm. In n replications it
+    # shows only as an outlier that has cost about n pulls of the worst arm.
+    outlier = last.groupby(level=groups, sort=False).max() - total["mean"]
+    flat &= ~(total.skewed & (outlier > gap * total.reps / 2))
     flat &= ~(goes_on & (bounds(added - as_log / 2).low > 0))
-    pulls = samples(rows, [*groups, "t"], t[2:], "pulls").groupby(level=[*groups, "t"], sort=False)
-    flat &= pulls.mean().groupby(level=groups, sort=False).std() > 0  # it has not simply left
+    pulls = by_round(rows, t, "pulls").groupby(level=groups, sort=False).mean()
+    flat &= pulls[t[3]] > pulls[t[2]]  # It has not simply left.
     verdict = np.select(
         [flat, goes_on & near(as_log), goes_on & near(as_line)],
         ["flat", "logarithmic", "linear"],
@@ -55,7 +68,11 @@ def _growth(rows: pd.DataFrame, groups: list[str], level: float) -> pd.DataFrame
     )
     slope = bounds(added / math.log(t[3] / t[1])).rename(columns={"mean": "slope"})
     slope.insert(0, "growth", verdict)
-    return slope.assign(since=t[1], until=t[3])
+    unseen = 1 - (1 - level) ** (1 / slope.reps)
+    worst = gap * (pulls[t[3]] - pulls[t[1]]) / math.log(t[3] / t[1])
+    return slope.drop(columns="skewed").assign(
+        since=t[1], until=t[3], unseen=unseen, unseen_slope=unseen * worst
+    )
 
 
 def _landmarks(checkpoints: list[int]) -> list[int]:

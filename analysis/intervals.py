@@ -1,28 +1,25 @@
 """Confidence intervals from independent samples."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaincinv, stdtrit
+from scipy.special import betaincinv
 
 import freeriding as fr
 
 
 def interval(values: pd.Series, groups: Sequence[str], level: float) -> pd.DataFrame:
-    """Student's interval for the mean of each group of independent samples. One alone has none."""
-    found = values.groupby(level=list(groups), sort=False).agg(["mean", "sem", "count"])
-    return pd.DataFrame(
-        student(found["mean"], found["sem"], found["count"], level) | {"reps": found["count"]}
-    )
-
-
-def student(mean: Any, se: Any, count: Any, level: float) -> dict[str, Any]:
-    fr.checks.number("level", level, least=0, most=0.999999, above=True)
-    reach = stdtrit(count - 1, (1 + level) / 2) * se
-    return {"mean": mean, "low": mean - reach, "high": mean + reach, "se": se}
+    """The interval for the mean of each group of independent samples. One alone has none."""
+    grouped = values.groupby(level=list(groups), sort=False)
+    mean, count, codes = grouped.mean(), grouped.size().to_numpy(), grouped.ngroup().to_numpy()
+    deviations = values.to_numpy() - mean.to_numpy()[codes]
+    squares = deviations * deviations
+    sums = np.bincount(codes, squares), np.bincount(codes, squares * deviations)
+    found = fr.intervals.of_moments(count, mean.to_numpy(), *sums, level)
+    table = pd.DataFrame(found | {"reps": count}, mean.index)
+    return table[["mean", "low", "high", "se", "reps", "skewed"]]
 
 
 def proportion(hits: int, trials: int, level: float) -> tuple[float, float]:
@@ -38,7 +35,8 @@ def in_words(table: pd.DataFrame, name: str = "mean") -> list[tuple[str, str]]:
     prefix = "" if name == "mean" else f"{name}_"
     found = []
     for mean, low, high in table[[name, f"{prefix}low", f"{prefix}high"]].to_numpy(float):
-        size = high - mean if high - mean > 1e-9 * abs(mean) else abs(mean) / 100
+        reach = (high - low) / 2
+        size = reach if reach > 1e-9 * abs(mean) else abs(mean) / 100
         digits = max(0, 1 - int(np.floor(np.log10(size)))) if size > 0 else 0
         bounds = "none" if np.isnan(low) else f"{low:z,.{digits}f} to {high:z,.{digits}f}"
         found.append((f"{mean:z,.{digits}f}", bounds))
@@ -46,10 +44,9 @@ def in_words(table: pd.DataFrame, name: str = "mean") -> list[tuple[str, str]]:
 
 
 def estimate(units: np.ndarray, level: float, name: str | None = None) -> dict[str, Any]:
-    """The mean over the first axis, with Student's interval: as `name`, `name_low` and so on."""
-    count = len(units)
-    se = units.std(axis=0, ddof=1) / math.sqrt(count) if count > 1 else units[0] * np.nan
-    return _named(student(units.mean(axis=0), se, count, level), name)
+    """The mean over the first axis, with its interval: as `name`, `name_low` and so on."""
+    found = fr.intervals.of_samples(units, level)
+    return _named({part: found[part] for part in ("mean", "low", "high", "se")}, name)
 
 
 def ratio(
@@ -59,6 +56,18 @@ def ratio(
     with np.errstate(invalid="ignore", divide="ignore"):
         mean = above.mean(axis=0) / below.mean(axis=0)
         return estimate(mean + (above - mean * below) / below.mean(axis=0), level, name)
+
+
+def bracketed(
+    under: dict[str, Any], over: dict[str, Any], name: str, most: float = 1
+) -> dict[str, float]:
+    """A measure from 0 to `most`, given one estimate of it that errs low and one that errs high.
+
+    The first is the estimate. The interval runs from its low end to the other's high end.
+    """
+    mean, low, high = np.clip([under["mean"], under["low"], over["high"]], 0, most).tolist()
+    ends = {"low": min(low, mean), "high": max(high, mean)}
+    return _named({"mean": mean, **ends, "se": float(under["se"])}, name)
 
 
 def _named(columns: dict[str, Any], name: str | None) -> dict[str, Any]:

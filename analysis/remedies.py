@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -21,18 +22,22 @@ class TakesTurns(fr.Policy):
     def __init__(
         self, explorer: fr.Policy, rider: fr.Policy, seat: int, duty: int, cycle: int
     ) -> None:
-        self.explorer, self.rider = copy.deepcopy(explorer), copy.deepcopy(rider)
+        self.explorer, self.rider = (fr.pull_by_pull(copy.deepcopy(p)) for p in (explorer, rider))
         self.seat, self.duty, self.cycle = seat, duty, cycle
         self.needs = {*explorer.needs, *rider.needs}
 
+    def named_neighbours(self) -> list[Hashable]:
+        return [*self.explorer.named_neighbours(), *self.rider.named_neighbours()]
+
     def start(self, view: fr.View) -> None:
-        self.listens = bool(self.explorer.needs)
+        self.listens, self.reads = bool(self.explorer.needs), bool(self.rider.needs)
         self.explorer.start(view if self.listens else view._replace(neighbours=()))
-        self.rider.start(view)
+        self.rider.start(view if self.reads else view._replace(neighbours=()))
         self.on_duty, self.known = False, 0  # how many of the agent's pulls the explorer has seen
 
     def observe(self, pull: fr.Pull) -> None:
-        self.rider.observe(pull)
+        if self.reads or pull.source == fr.SELF:
+            self.rider.observe(pull)
         if self.listens or (self.on_duty and pull.source == fr.SELF):
             self.explorer.observe(pull)
             self.known += pull.source == fr.SELF

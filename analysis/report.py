@@ -17,6 +17,7 @@ from freeriding import scenarios
 from freeriding.analysis import plots
 from freeriding.analysis.burden import burden, gini
 from freeriding.analysis.intervals import in_words, interval
+from freeriding.analysis.rerun import is_text
 from freeriding.analysis.summary import samples, summary
 from freeriding.analysis.sweep_cells import cell, cells, over_instances, varied
 
@@ -35,6 +36,7 @@ def report(result: fr.Result, file: str | os.PathLike[str]) -> Path:
         answer=_sweep_answer(result, roles) if labels else _answer(result, roles),
         basis=_basis(result),
         notes=result.notes,
+        warnings=_warnings(result, roles),
         roles=_table(roles.head(MOST_ROLES), [*labels, "role"]),
         more_roles=max(0, len(roles) - MOST_ROLES),
         pictures=_pictures(result),
@@ -51,6 +53,17 @@ def report(result: fr.Result, file: str | os.PathLike[str]) -> Path:
     finally:
         draft.unlink(missing_ok=True)
     return path
+
+
+def _warnings(result: fr.Result, roles: pd.DataFrame) -> list[str]:
+    if not roles.skewed.any():
+        return result.warnings
+    names = ", ".join(roles.role[roles.skewed].unique())
+    return [
+        *result.warnings,
+        f"The regret of {names} is too skewed for its interval to be trusted: a few "
+        "replications weigh heavily. Run more of them.",
+    ]
 
 
 def _answer(result: fr.Result, roles: pd.DataFrame) -> list[str]:
@@ -161,14 +174,15 @@ def command(manifest: dict[str, Any]) -> str | None:
     if (name := _name(manifest)) is None:
         return None
     plan = manifest.get("sweep") or {"cells": [manifest], "varied": [], "instances": None}
-    made = [each["scenario"]["parameters"] for each in plan["cells"]]
+    origins = [each["scenario"] for each in plan["cells"]]
+    if not all(is_text(origin, name) for origin in origins for name in origin["parameters"]):
+        return None
+    made = [origin["parameters"] | origin.get("literals", {}) for origin in origins]
     builtin = scenarios.NAMED.get(name)
     defaults = inspect.signature(builtin).parameters if builtin else {}
     words = ["freeriding", "sweep" if "sweep" in manifest else "run", name]
     for parameter in dict.fromkeys([*plan["varied"], *made[0]]):
         values = list(dict.fromkeys(_typed(each[parameter]) for each in made))
-        if any(value.startswith("<") for value in values):
-            return None
         if parameter in plan["varied"]:
             words += ["--vary", f"{parameter}={','.join(values)}"]
         elif parameter == "instance" and plan["instances"]:

@@ -4,7 +4,7 @@ The unit is the replication, since agents within one are not independent. In a s
 instances it is the instance, since towns differ far more than replications do.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -12,6 +12,7 @@ import pandas as pd
 
 import freeriding as fr
 from freeriding.analysis.intervals import interval, proportion
+from freeriding.analysis.pairing import like_with_like
 from freeriding.analysis.sweep_cells import cells, each_cell, labelled, over_instances, varied
 
 VALUES = "regret", "realized_regret", "hindsight_regret", "reward", "pulls"
@@ -27,13 +28,16 @@ def summary(
     value: str = "regret",
     level: float = 0.95,
 ) -> pd.DataFrame:
-    """The mean of `value` for one agent, with Student's interval; in a sweep, for each cell.
+    """The mean of `value` for one agent, with its interval; in a sweep, for each cell.
+
+    `skewed` marks a row whose sample has too long a tail for the interval to be trusted.
 
     by: "role" averages each role's agents within a replication; "agent" keeps them apart.
     t: a checkpoint, a list of them, or "all". By default, the horizon.
     """
     groups = [*grouping(by), "t"]
-    return each_cell(result, lambda rows: interval(samples(rows, groups, t, value), groups, level))
+    table = each_cell(result, lambda rows: interval(samples(rows, groups, t, value), groups, level))
+    return table.assign(low=table.low.clip(lower=0)) if value in ("regret", "pulls") else table
 
 
 def compare(
@@ -50,10 +54,14 @@ def compare(
 
     against: a varied parameter, whose other values are each set against `baseline` (by default
         its first); or a second Result, which is subtracted from the first.
+
+    Where a role has other members on the two sides, `agents` says how many were compared.
     """
     groups = [grouping(by)[0], "t"]
 
     def difference(rows: pd.DataFrame, base: pd.DataFrame) -> pd.DataFrame:
+        if by == "role":
+            rows, base = like_with_like(rows, base, results)
         one, other = samples(rows, groups, t, value), samples(base, groups, t, value)
         if t is None:  # each at its own horizon
             other = other.rename(lambda _: rows.t.max(), level="t")
@@ -62,8 +70,15 @@ def compare(
         paired = (one - other.reindex(one.index)).dropna()
         if paired.empty:
             raise fr.FreeridingError(f"The two have no {by} and round in common.")
-        return interval(paired, groups, level)
+        table = interval(paired, groups, level)
+        if by == "role":
+            members = rows[["role", "agent", *rows.columns.intersection(["param_instance"])]]
+            towns = rows.param_instance.nunique() if over_instances(result) else 1
+            counts = members.drop_duplicates().role.value_counts() / towns
+            table["agents"] = counts[table.index.get_level_values("role")].to_numpy()
+        return table
 
+    results = [result, *([against] if isinstance(against, fr.Result) else [])]
     if isinstance(against, fr.Result):
         if varied(result) or varied(against):
             raise fr.FreeridingError("Compare the cells of a sweep by naming a varied parameter.")
@@ -79,10 +94,11 @@ def compare(
     )
     found = {tuple(labels.items()): rows for labels, rows in cells(result)}
     values = {str(dict(key)[along]): dict(key)[along] for key in found}
+    if baseline is None:
+        baseline = result.manifest["sweep"]["cells"][0]["labels"][along.removeprefix("param_")]
     if isinstance(baseline, int | float):
         baseline = next((v for v in values.values() if v == baseline), baseline)
-    first = next(iter(values)) if baseline is None else str(baseline)
-    base = values[fr.checks.one_of("baseline", first, values)]
+    base = values[fr.checks.one_of("baseline", str(baseline), values)]
     if len(values) < 2:
         raise fr.FreeridingError(f"{along} has one value, so there is nothing to compare.")
     return labelled(
@@ -143,8 +159,16 @@ def _recorded(rows: pd.DataFrame, t: Any) -> list[int]:
     return asked
 
 
-def by_round(rows: pd.DataFrame, at: Sequence[int]) -> pd.DataFrame:
-    """Regret with a column for each of these checkpoints, and a row for each rep and agent."""
-    parts = [rows[rows.t == t] for t in _recorded(rows, at)]
-    index = pd.MultiIndex.from_frame(parts[0][["rep", "agent", "role"]])
-    return pd.DataFrame({t: p.regret.to_numpy() for t, p in zip(at, parts, strict=True)}, index)
+def by_round(rows: pd.DataFrame, at: Sequence[int], value: str = "regret") -> pd.DataFrame:
+    """A value with a column for each of these checkpoints, and a row for each rep and agent."""
+    rows = rows[rows.t.isin(_recorded(rows, at))]
+    keys = ["rep", "agent", "role"]
+    grouped = rows.groupby([*keys, "t"], sort=False)[value].mean()
+    return grouped.unstack("t", sort=False)[list(at)].rename_axis(columns=None)
+
+
+def places(names: pd.Series, among: Iterable[Any]) -> np.ndarray:
+    """The position of each name among others. As text, since names may be tuples or mixed."""
+    codes, distinct = names.factorize()
+    position = {str(name): i for i, name in enumerate(among)}
+    return np.array([position[str(name)] for name in distinct], int)[codes]

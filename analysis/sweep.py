@@ -3,25 +3,24 @@
 import contextlib
 import functools
 import itertools
+import math
 import os
 import pickle
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor, as_completed
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
 import freeriding as fr
-from freeriding.analysis.sweep_cells import luck
+from freeriding.analysis.sweep_cells import Cell, luck
+from freeriding.analysis.sweep_notes import changes_of_policy, warnings_of
 from freeriding.analysis.sweep_store import Store
 
 NAME_COLUMNS = "agent", "observer", "observed", "arm", "best_arm"
-
-
-class Cell(NamedTuple):
-    labels: dict[str, Any]
-    scenario: fr.Scenario
-    seed: int
+MOST_CELLS = 100_000
+AGENT_BYTES, ROW_BYTES = 1000, 100  # at the least, for an agent in a scenario and a row of regret
 
 
 def sweep(
@@ -56,7 +55,9 @@ def sweep(
         "trace": trace,
         "hindsight": hindsight,
     }
-    cells = _cells(fr.named(function), grid, dict(fixed or {}), instances, seed)
+    cells = _cells(
+        fr.named(function), grid, dict(fixed or {}), instances, seed, reps, settings["checkpoints"]
+    )
     plan = {
         "varied": [name for name in cells[0].labels if not (instances and name == "instance")],
         "instances": instances,
@@ -65,6 +66,7 @@ def sweep(
                 "labels": cell.labels,
                 "scenario": cell.scenario.origin,
                 "fingerprint": cell.scenario.fingerprint(),
+                "warnings": list(cell.scenario.warnings),
             }
             for cell in cells
         ],
@@ -72,15 +74,20 @@ def sweep(
         "version": fr.__version__,
         **settings,
     }
-    store = Store(out, plan)
-    if (finished := store.finished()) is not None:
-        return finished
+    options = settings | {"engine": engine, "jobs": jobs or (executor and 1), "warn": False}
+    with Store(out, plan) as store:
+        result = store.finished() or _play(cells, store, options, executor, fr.shown(progress))
+    for text in result.warnings:
+        warnings.warn(text, fr.ScenarioWarning, stacklevel=2)
+    return result
 
+
+def _play(
+    cells: list[Cell], store: Store, options: dict[str, Any], executor: Executor | None, bar: Any
+) -> fr.Result:
+    """Run the cells that the store lacks."""
     results = {i: result for i in range(len(cells)) if (result := store.cell(i)) is not None}
     todo = {i: cell for i, cell in enumerate(cells) if i not in results}
-    options = settings | {"engine": engine, "jobs": jobs or (executor and 1)}
-
-    bar = fr.shown(progress)
 
     def report(part: float = 0.0) -> None:
         bar((len(results) + part) / len(cells))
@@ -89,11 +96,17 @@ def sweep(
         for i, result in running:
             results[i] = store.keep(i, result)
             report()
-    return store.finish(_joined(cells, [results[i] for i in range(len(cells))], plan))
+    return store.finish(_joined(cells, [results[i] for i in range(len(cells))], store.plan))
 
 
 def _cells(
-    make: Callable[..., fr.Scenario], grid: Any, fixed: dict[str, Any], instances: Any, seed: int
+    make: Callable[..., fr.Scenario],
+    grid: Any,
+    fixed: dict[str, Any],
+    instances: Any,
+    seed: int,
+    reps: int,
+    checkpoints: Any,
 ) -> list[Cell]:
     """Every scenario is made first, so that a mistake in the last stops the sweep at once."""
     if not isinstance(grid, Mapping) or not (grid or instances):
@@ -102,17 +115,24 @@ def _cells(
     if instances is not None:
         if "instance" not in make.parameters or "instance" in {*axes, *fixed}:  # type: ignore[attr-defined]
             raise fr.FreeridingError("instances needs a parameter `instance` that is left to it.")
-        axes["instance"] = _axis(
-            "instance", range(fr.checks.whole("instances", instances, least=1))
+        count = fr.checks.whole("instances", instances, least=1, most=MOST_CELLS)
+        axes["instance"] = _axis("instance", range(count))
+    if (count := math.prod(map(len, axes.values()))) > MOST_CELLS:
+        raise fr.FreeridingError(
+            f"A sweep may have at most {MOST_CELLS:,} cells, counting instances."
         )
     for name in axes.keys() & fixed.keys():
         raise fr.FreeridingError(f"{name} is both varied and fixed.")
 
-    cells = []
+    cells: list[Cell] = []
     for point in itertools.product(*axes.values()):
         values = {name: value for name, (_, value) in zip(axes, point, strict=True)}
         with _naming(values):
             scenario = make(**fixed, **values)
+        if not cells:
+            rows = 10 * math.log10(scenario.horizon) if checkpoints is None else len(checkpoints)
+            size = count * len(scenario.agents) * (AGENT_BYTES + reps * rows * ROW_BYTES)
+            fr.checks.fits_in_memory("This sweep", size, "Use fewer cells, reps or checkpoints.")
         assert scenario.origin
         recorded = scenario.origin["parameters"]
         labels = {
@@ -133,8 +153,10 @@ def _rounds(checkpoints: Any) -> list[int]:
 def _axis(name: str, values: Any) -> list[tuple[Any, Any]]:
     if isinstance(values, Mapping) and values:
         return list(values.items())
-    if isinstance(values, Iterable) and not isinstance(values, str) and (listed := list(values)):
-        return [(None, value) for value in listed]
+    if isinstance(values, Iterable) and not isinstance(values, str):
+        listed = [(None, value) for value in itertools.islice(values, MOST_CELLS + 1)]
+        if listed:
+            return listed
     raise fr.FreeridingError(f"The values of {name} must be a list, not {values!r}.")
 
 
@@ -205,7 +227,11 @@ def _joined(cells: list[Cell], results: list[fr.Result], plan: dict[str, Any]) -
         {
             **manifests[0],
             "seed": plan["seed"],
-            "notes": list(dict.fromkeys(note for each in manifests for note in each["notes"])),
+            "notes": [
+                *dict.fromkeys(note for each in manifests for note in each["notes"]),
+                *changes_of_policy(cells, plan["varied"]),
+            ],
+            "warnings": warnings_of(cells),
             "horizon": max(each["horizon"] for each in manifests),
             "engine": "+".join(sorted({each["engine"] for each in manifests})),
             "checkpoints": sorted({t for each in manifests for t in each["checkpoints"]}),

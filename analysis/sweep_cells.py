@@ -1,12 +1,18 @@
 """A sweep's result, taken apart into its cells. A plain run is one cell with no labels."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 import freeriding as fr
+
+
+class Cell(NamedTuple):
+    labels: dict[str, Any]
+    scenario: fr.Scenario
+    seed: int
 
 
 def cell(result: fr.Result, **labels: Any) -> fr.Result:
@@ -29,6 +35,7 @@ def cell(result: fr.Result, **labels: Any) -> fr.Result:
     manifest = {key: value for key, value in result.manifest.items() if key != "sweep"}
     rounds = np.unique(tables["regret"].t).tolist()
     manifest |= {"scenario": fitting[0]["scenario"], "checkpoints": rounds, "horizon": rounds[-1]}
+    manifest["warnings"] = fitting[0].get("warnings", [])
     if plan["instances"]:
         manifest["seed"] = luck(manifest["seed"], fitting[0]["labels"]["instance"])
     return fr.Result.of(tables, manifest)
@@ -49,6 +56,17 @@ def over_instances(result: fr.Result) -> bool:
 def split(table: pd.DataFrame, columns: list[str]) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
     for key, rows in table.groupby(columns, sort=False) if columns else [((), table)]:
         yield dict(zip(columns, key, strict=True)), rows
+
+
+def towns(result: fr.Result, *names: str) -> Iterator[tuple[Any, ...]]:
+    """For each town of a result: its labels, and its rows of each of these tables."""
+    varied(result)
+    columns = [column for column in result.agents if column.startswith("param_")]
+    tables = [result.tables[name] for name in names]
+    parts = [{tuple(k.values()): rows for k, rows in split(table, columns)} for table in tables]
+    for labels, _ in split(result.agents, columns):
+        key = tuple(labels.values())
+        yield labels, *(part.get(key, t[:0]) for part, t in zip(parts, tables, strict=True))
 
 
 def cells(result: fr.Result) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:

@@ -1,10 +1,13 @@
 """A sweep's folder, which keeps finished cells and refuses another experiment's."""
 
+import contextlib
 import json
 import os
 import shutil
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
+
+import filelock
 
 import freeriding as fr
 
@@ -14,20 +17,40 @@ class Store:
 
     def __init__(self, folder: str | os.PathLike[str] | None, plan: dict[str, Any]) -> None:
         self.folder = None if folder is None else Path(folder)
+        self.work = Path(folder or "", "unfinished")
         self.plan = plan
+        # The system lets go of it when the process ends, even by kill -9.
+        self.lock = filelock.FileLock(self.work / "lock", timeout=0)
+
+    def __enter__(self) -> Self:
         if self.folder is None:
-            return
-        self.work = self.folder / "unfinished"
+            return self
         if (self.folder / "manifest.json").is_file():
             self._require_same(fr.load(self.folder).manifest.get("sweep"))
-        elif any(self.work.glob("[0-9]*")):
-            self._require_same(json.loads((self.work / "plan.json").read_text("utf-8")))
-        else:
-            if (self.work / "plan.json").is_file():  # of a sweep that finished no cell
-                shutil.rmtree(self.work)
+            return self
+        if not (self.work / "plan.json").is_file():
             with fr.new_folder(self.folder) as draft:
                 (draft / "unfinished").mkdir()
-                (draft / "unfinished/plan.json").write_text(json.dumps(plan), "utf-8")
+                (draft / "unfinished/plan.json").touch()
+        try:
+            self.lock.acquire()
+        except filelock.Timeout:
+            raise fr.FreeridingError(
+                f"Another sweep is writing to {self.folder}. Wait for it, or name another folder."
+            ) from None
+        with contextlib.ExitStack() as on_failure:
+            on_failure.callback(self.lock.release)
+            if any(self.work.glob("[0-9]*")):
+                self._require_same(json.loads((self.work / "plan.json").read_text("utf-8")))
+            else:
+                (self.work / "plan.json").write_text(json.dumps(self.plan), "utf-8")
+            on_failure.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.lock.release()
+        if self.folder is not None and (self.folder / "manifest.json").is_file():
+            shutil.rmtree(self.work, ignore_errors=True)
 
     def _require_same(self, saved: dict[str, Any] | None) -> None:
         if saved is None:
@@ -42,7 +65,6 @@ class Store:
     def finished(self) -> fr.Result | None:
         if self.folder is None or not (self.folder / "manifest.json").is_file():
             return None
-        shutil.rmtree(self.work, ignore_errors=True)
         return fr.load(self.folder)
 
     def cell(self, i: int) -> fr.Result | None:
@@ -65,7 +87,6 @@ class Store:
             files = result.save(self.work / "all").iterdir()
             for file in sorted(files, key=lambda file: file.name == "manifest.json"):
                 file.replace(self.folder / file.name)
-            shutil.rmtree(self.work)
         return result
 
 

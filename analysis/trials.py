@@ -59,10 +59,16 @@ class Trials:
         self.planned += variants * len(self.towns)
         log.info("This needs %s%s runs.", about, f"{variants * len(self.towns):,}")
 
-    def regrets(self, variants: Sequence[Variant], *, elsewhere: bool = False) -> np.ndarray:
+    def regrets(
+        self, variants: Sequence[Variant], *, elsewhere: bool = False, reps: int | None = None
+    ) -> np.ndarray:
         """Final regret by variant, unit and agent in name order; NaN for one that was left out."""
         seed = self.seed + ELSEWHERE * elsewhere
-        work = [(variant, u, seed) for variant in variants for u in range(len(self.towns))]
+        work = [
+            (variant, u, seed, reps or self.reps)
+            for variant in variants
+            for u in range(len(self.towns))
+        ]
         found = []
         pool = ThreadPoolExecutor(os.cpu_count() if self.engine == "compiled" else 1)
         try:
@@ -74,10 +80,10 @@ class Trials:
             pool.shutdown(cancel_futures=True)
         return np.reshape(found, (len(variants), -1, len(self.names)))
 
-    def _run(self, variant: Variant, u: int, seed: int, *, alone: bool) -> np.ndarray:
+    def _run(self, variant: Variant, u: int, seed: int, reps: int, *, alone: bool) -> np.ndarray:
         town = variant(self.towns[u], u)
-        options: dict[str, Any] = {"reps": self.reps, "checkpoints": [], "seed": seed}
-        options["progress"] = lambda _: None
+        options: dict[str, Any] = {"reps": reps, "checkpoints": [], "seed": seed}
+        options |= {"progress": lambda _: None, "warn": False}
         options |= {"seed": luck(seed, u)} if self.pooled else {}
         try:
             jobs = None if alone or self.engine == "events" else 1
@@ -89,9 +95,9 @@ class Trials:
                     f"{reason} Using the events engine.", fr.FallbackWarning, stacklevel=2
                 )
             result = fr.run(town, engine="events", **options)
-        rows = np.full((self.reps, len(self.names)), np.nan)
+        rows = np.full((reps, len(self.names)), np.nan)
         present = [name in town.agents for name in self.names]
-        rows[:, present] = result.regret.regret.to_numpy().reshape(self.reps, -1)
+        rows[:, present] = result.regret.regret.to_numpy().reshape(reps, -1)
         return rows.mean(axis=0, keepdims=True) if self.pooled else rows
 
     def has(self, role: str) -> bool:
@@ -100,6 +106,12 @@ class Trials:
     def mean_of(self, role: str, values: np.ndarray) -> np.ndarray:
         """Over the last axis, the agents that have the role in that unit's own town."""
         return values.mean(axis=-1, where=self.roles == role)
+
+
+def warn_of(towns: Sequence[fr.Scenario]) -> None:
+    """Issue the given town's warnings. Its variants cut edges on purpose, so theirs are not."""
+    for text in towns[0].warnings:
+        warnings.warn(text, fr.ScenarioWarning, stacklevel=3)
 
 
 def recast(

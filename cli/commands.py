@@ -25,9 +25,13 @@ from freeriding.cli.options import (
     cluster,
     new,
     pairs,
+    saving,
     towns,
     users_code,
 )
+
+# A run that names neither --reps nor --precision gets a quarter of the usual cap on work.
+QUICK = {"precision": 0.05, "max_work": 1e9}
 
 
 @app.command("list")
@@ -56,7 +60,16 @@ def describe(name: Name) -> None:
 def run(
     name: Name,
     settings: Settings = None,
-    reps: Reps = 100,
+    reps: Annotated[
+        int | None, typer.Option(help="The number of replications.", show_default="100 and up")
+    ] = None,
+    precision: Annotated[
+        float | None,
+        typer.Option(
+            help="Run until each role's interval is within this share of its mean.",
+            show_default="0.05, without --reps",
+        ),
+    ] = None,
     seed: Seed = 0,
     engine: Engine = "auto",
     jobs: Jobs = None,
@@ -66,22 +79,36 @@ def run(
     (scenario,), folder = towns(name, settings), new(out, Path(name).stem)
     for note in scenario.notes:
         output.say(note)
-    with output.progress("Running") as report:
-        result = fr.run(scenario, reps=reps, seed=seed, engine=engine, jobs=jobs, progress=report)
+    for text in scenario.warnings:
+        output.warn(text)
+    options: dict[str, Any] = {"reps": 100 if reps is None else reps, "precision": precision}
+    if reps is None and precision is None:
+        options |= QUICK
+    with output.progress("Running", may_stop_early=options["precision"] is not None) as report:
+        result = fr.run(
+            scenario, seed=seed, engine=engine, jobs=jobs, progress=report, warn=False, **options
+        )
 
     output.say(
-        f"\nRegret per agent after {scenario.horizon:,} rounds (replications: {reps:,}, "
-        f"seed: {seed}, engine: {result.manifest['engine']})\n"
+        f"\nRegret per agent after {scenario.horizon:,} rounds (replications: "
+        f"{result.manifest['reps']:,}, seed: {seed}, engine: {result.manifest['engine']})\n"
     )
     table = fr.analysis.summary(result)
     output.estimates(
         table.assign(agents=table.role.map(result.agents.role.value_counts())), ["role", "agents"]
     )
+    if found := result.manifest.get("precision"):
+        more = (
+            ""
+            if found["met"]
+            else " For more, give --reps" + " or --precision" * (not precision) + "."
+        )
+        output.say(f"\n{found['said']}{more}")
 
-    with fr.new_folder(folder) as draft:
+    plot = fr.analysis.plot_regret(result)
+    with saving(folder, "the tables and regret.png") as draft:
         result.save(draft)
-        fr.analysis.save_plot(fr.analysis.plot_regret(result), draft / "regret.png")
-    output.say(f"\nSaved the tables and regret.png in {folder}")
+        fr.analysis.save_plot(plot, draft / "regret.png")
 
 
 @app.command()
@@ -108,7 +135,7 @@ def sweep(
         word: [value.strip() for value in re.split(r",(?![^(\[]*[)\]])", values)]
         for word, values in pairs("--vary", vary).items()
     }
-    command = zlib.crc32(repr([grid, fixed, instances, reps, seed]).encode())
+    command = zlib.crc32(repr([name, grid, fixed, instances, reps, seed]).encode())
     folder = out or Path("runs", f"{Path(name).stem}-sweep-{command:08x}")
     with cluster(scheduler) as executor, output.progress("Sweeping") as report:
         options: dict[str, Any] = {"reps": reps, "seed": seed, "engine": engine, "jobs": jobs}
@@ -130,17 +157,29 @@ def sweep(
     output.estimates(fr.analysis.summary(result), [*columns, "role"])
     if grid and len(values := [*grid.values()][-1]) > 1:
         output.say(f"\nPaired differences from {[*grid][-1]}={values[0]}\n")
-        output.estimates(fr.analysis.compare(result, [*grid][-1]), [*columns, "role"])
+        table = fr.analysis.compare(result, [*grid][-1])
+        output.estimates(
+            table.assign(agents=table.agents.map("{:g}".format)), [*columns, "role", "agents"]
+        )
     plot = fr.analysis.plot_sweep if grid else fr.analysis.plot_regret
     fr.analysis.save_plot(plot(result), folder / "regret.png")
     output.say(f"\nSaved the tables and regret.png in {folder}")
 
 
 @app.command()
-def rerun(folder: Folder, engine: Engine = "auto", jobs: Jobs = None) -> None:
+def rerun(
+    folder: Folder,
+    scenario: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The Python file that made it, to be run.")
+    ] = None,
+    engine: Engine = "auto",
+    jobs: Jobs = None,
+) -> None:
     """Repeat a saved run or sweep from its manifest, and say whether the tables match."""
     with users_code(), output.progress("Running") as report:
-        matches = fr.analysis.rerun(folder, engine=engine, jobs=jobs, progress=report)
+        matches = fr.analysis.rerun(
+            folder, scenario=scenario, engine=engine, jobs=jobs, progress=report
+        )
     if differ := [name for name, same in matches.items() if not same]:
         output.say(f"These tables differ from the saved ones: {', '.join(differ)}.")
         raise typer.Exit(1)
@@ -168,7 +207,6 @@ def paper(seed: Seed = 0, jobs: Jobs = None, out: Out = None) -> None:
     folder = new(out, "paper")
     with output.progress("Checking") as report:
         review = fr.analysis.check_paper(seed=seed, jobs=jobs, progress=report)
-    review.save(folder)
 
     for row in review.claims.itertuples():
         output.say(f"{row.result}: {row.verdict}")
@@ -185,7 +223,8 @@ def paper(seed: Seed = 0, jobs: Jobs = None, out: Out = None) -> None:
             f"against {row.reference:g} ± {row.reference_se:g}"
         )
     output.say("A simulation supports a theorem on the instances tried; it does not prove it.")
-    output.say(f"Saved the checks and both figures in {folder}")
+    with saving(folder, "the checks and both figures") as draft:
+        review.save(draft)
     if not review.passed:
         raise typer.Exit(1)
 

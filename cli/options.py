@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import freeriding as fr
+from freeriding.cli import output
 
 app = typer.Typer(
     help="When learners can watch each other, who pays for exploration and who rides free?",
@@ -33,8 +34,7 @@ Engine = Annotated[str, typer.Option(help="auto, events or compiled. The tables 
 Jobs = Annotated[int | None, typer.Option(help="The number of cores.", show_default="all")]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A saved run or sweep.")]
 Out = Annotated[Path | None, typer.Option(help="A new folder.", show_default="under runs/")]
-
-
+MOST_INSTANCES = 100_000
 Instances = Annotated[int | None, typer.Option(help="Repeat over this many random towns.")]
 
 
@@ -49,18 +49,25 @@ def towns(
             return [make(**fixed)]
         if "instance" in fixed:
             raise fr.FreeridingError("Give --instances or --set instance, not both.")
-        return [
-            make(**fixed, instance=i)
-            for i in range(fr.checks.whole("instances", instances, least=1))
-        ]
+        count = fr.checks.whole("instances", instances, least=1, most=MOST_INSTANCES)
+        first = make(**fixed, instance=0)
+        fr.checks.fits_in_memory("These towns", 1000 * count * len(first.agents), "Use fewer.")
+        return [first, *(make(**fixed, instance=i) for i in range(1, count))]
 
 
 def new(out: Path | None, name: str) -> Path:
     """The folder to write, refused now if it could not be written after the work."""
     folders = (Path("runs", name if n == 1 else f"{name}-{n}") for n in itertools.count(1))
-    folder = out or next(folder for folder in folders if not folder.exists())
-    fr.check_free(folder)
-    return folder
+    fr.check_free(out or next(folder for folder in folders if not folder.exists()))
+    return out or Path("runs", name)
+
+
+@contextlib.contextmanager
+def saving(folder: Path, what: str) -> Iterator[Path]:
+    """A draft of the folder. If another run has taken its name, the work is kept under the next."""
+    with fr.new_folder(folder, or_next=True) as draft:
+        yield draft
+    output.say(f"\nSaved {what} in {draft.parent}")
 
 
 def pairs(option: str, settings: list[str] | None) -> dict[str, str]:

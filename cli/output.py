@@ -41,6 +41,10 @@ def fail(text: str) -> None:
     err.print(f"Error: {text}", style="red", soft_wrap=True)
 
 
+def warn(text: object) -> None:
+    err.print(f"Warning: {text}", style="yellow", soft_wrap=True)
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[Any]], right: Sequence[str] = ()) -> None:
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name in header:
@@ -58,7 +62,12 @@ def estimates(frame: "DataFrame", labels: Sequence[str], name: str = "mean") -> 
         for label, words in zip(names, fr.analysis.in_words(frame, name), strict=True)
     ]
     header = [*(label.removeprefix("param_") for label in labels), name, "95% interval"]
-    table(header, rows, right=["agents", "explorers", *header[-2:]])
+    marks = frame.get("skewed", [])
+    if any(marks):
+        rows = [(*row, "*" * mark) for row, mark in zip(rows, marks, strict=True)]
+    table([*header, *[""] * any(marks)], rows, right=["agents", "explorers", *header[-2:]])
+    if any(marks):
+        say("* Too skewed to trust: a few replications weigh heavily, so the interval may miss.")
 
 
 def figure(what: str, frame: "DataFrame", name: str) -> None:
@@ -67,19 +76,20 @@ def figure(what: str, frame: "DataFrame", name: str) -> None:
 
 
 @contextlib.contextmanager
-def progress(what: str) -> Iterator[Callable[[float], None]]:
+def progress(what: str, may_stop_early: bool = False) -> Iterator[Callable[[float], None]]:
     if err.is_terminal:
         with Progress(console=err, transient=True) as bar:
             task = bar.add_task(what, total=1)
             yield lambda done: bar.update(task, completed=done)
         return
-    last = time.monotonic()
+    began = last = time.monotonic()
 
     def report(done: float) -> None:
         nonlocal last
         if time.monotonic() - last > QUIET_SECONDS:
             last = time.monotonic()
-            err.print(f"{what}: {done:.0%}")
+            left = fr.duration((last - began) * (1 - done) / done) if done else "an unknown time"
+            err.print(f"{what}: {done:.0%}, {'at most' if may_stop_early else 'about'} {left} left")
 
     yield report
 
@@ -97,7 +107,7 @@ def notices() -> Iterator[None]:
     log.setLevel(logging.INFO)
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: log.warning("%s", message)
+            warnings.showwarning = lambda message, *_, **__: warn(message)
             yield
     finally:
         log.removeHandler(handler)

@@ -16,6 +16,7 @@ from freeriding.cli.options import (
     Settings,
     app,
     new,
+    saving,
     towns,
 )
 
@@ -43,15 +44,22 @@ def value(
     with output.progress("Running") as report:
         if name == "ads":
             table = fr.analysis.subscription_values(made, progress=report, **options)
-            title, shown = "Clicks gained, against no subscription", ("worth", "tier", "policy")
+            title = f"Clicks gained over {made[0].horizon:,} rounds, against no subscription"
+            shown, last = (
+                ("worth", "tier", "policy"),
+                f"With none, it loses {_plain(table.clicks_lost[0])} clicks. ",
+            )
         else:
             table = fr.analysis.review_costs(made, progress=report, **options)
-            title, shown = (
-                "Stars lost per diner, against full reviews",
-                ("cost", "role", "site", "policy"),
-            )
+            title = "Stars lost per diner, against full reviews"
+            shown, last = ("cost", "role", "site", "policy"), ""
     output.say(f"\n{title}\n")
     output.estimates(table, shown[1:], shown[0])
+    level, policy = ("tier", "subscriber") if name == "ads" else ("site", "rider")
+    output.say(
+        f"\n{last}Every {level} is valued by its best policy, whatever {level} and "
+        f"{policy} are set to."
+    )
     _save(folder, {"value": table}, {})
 
 
@@ -72,7 +80,7 @@ def burden(
     rivals = [fr.parse_policy(text) for text in alone or ()]
     with output.progress("Running") as report:
         flows = fr.analysis.contributions(made, reps, seed, alone=rivals, progress=report)
-        result = fr.run(made[0], reps=max(reps, 100), seed=seed)
+        result = fr.run(made[0], reps=max(reps, 100), seed=seed, warn=False)
     tables = {
         "burden": fr.analysis.burden(result),
         "lorenz": fr.analysis.lorenz(result),
@@ -97,6 +105,10 @@ def burden(
     output.figure("Gini coefficient of regret", tables["gini"], "gini")
     output.figure(
         "Unfairness, from 0 (all give as they get) to 1", tables["unfairness"], "unfairness"
+    )
+    output.figure("The free ride, in regret over the whole town", tables["unfairness"], "free_ride")
+    output.figure(
+        "As a share of the regret if nobody observed", tables["unfairness"], "free_ride_share"
     )
     plots = {
         "lorenz": fr.analysis.plot_lorenz(result),
@@ -140,6 +152,13 @@ def game(
         output.say("No profile that was run is a pure equilibrium.")
     else:
         output.figure("Price of anarchy", found.price_of_anarchy, "price_of_anarchy")
+        used = found.price_of_anarchy.iloc[0]
+        output.say(
+            f"That is {_plain(used.total)} over the optimum's {_plain(used.optimum_total)}, for "
+            f"the equilibrium whose explorers are: {used.get('who', used.explorers)}."
+        )
+        if (found.equilibria.total > used.total).any():
+            output.say("The costlier ones are left out, since on the means a player would switch.")
     if not found.complete:
         output.say("Profiles were searched, so a worse equilibrium or a better optimum may exist.")
     names = "profiles", "payoffs", "equilibria", "optimum", "price_of_anarchy"
@@ -148,7 +167,7 @@ def game(
         with output.progress("Trying remedies") as report:
             tables["remedies"] = table = fr.analysis.remedies(found, progress=report)
         output.say("\nTotal regret under each remedy\n")
-        gini = [f"{row.gini:z.2f} ± {row.gini_high - row.gini:.2f}" for row in table.itertuples()]
+        gini = [f"{r.gini:.2f} ({r.gini_low:.2f} to {r.gini_high:.2f})" for r in table.itertuples()]
         output.estimates(
             table.assign(Gini=gini), ["remedy", "explorers", "equilibrium", "Gini"], "total"
         )
@@ -156,18 +175,22 @@ def game(
     _save(folder, tables, {"game": fr.analysis.plot_game(found)})
 
 
+def _plain(number: float) -> str:
+    return f"{number:,.0f}" if number >= 100 else f"{number:.3g}"
+
+
 def _begin(
     name: str, settings: list[str] | None, instances: int | None, out: Path | None, kind: str
 ) -> tuple[list["fr.Scenario"], Path]:
     made, folder = towns(name, settings, instances), new(out, f"{Path(name).stem}-{kind}")
     for note in made[0].notes:
-        output.say(note)
+        if not (kind == "value" and note.startswith("Regret is in")):  # Its table is in clicks.
+            output.say(note)
     return made, folder
 
 
 def _save(folder: Path, tables: dict[str, "DataFrame"], plots: dict[str, Any]) -> None:
-    with fr.new_folder(folder) as draft:
+    with saving(folder, "the tables and plots" if plots else "the tables") as draft:
         fr.analysis.write_csv(tables, draft)
         for name, ax in plots.items():
             fr.analysis.save_plot(ax, draft / f"{name}.png")
-    output.say(f"\nSaved the tables{' and plots' * bool(plots)} in {folder}")

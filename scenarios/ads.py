@@ -97,9 +97,9 @@ def ads(
         raise fr.FreeridingError("Set report to the file that these parameters describe.")
     else:
         rates, notes = _market.made_up(niches, of_rates)
+    notes.append("Audiences are assumed: each advertiser has a random mix of segments.")
     notes.append(
-        "Audiences are assumed: each advertiser has a random mix of segments. Regret is in clicks "
-        f"per thousand, so multiply it by {impressions / 1000:g} for clicks."
+        f"Regret is in clicks per thousand, so multiply it by {impressions / 1000:g} for clicks."
     )
 
     shown, suited = TIERS[tier]

@@ -24,7 +24,7 @@ def give_up(
     alpha: float = 10,
     means: Sequence[float] = (0.1, 0.1, 0.9),
     last: int | None = None,
-    horizon: int = 100_000,
+    horizon: int | None = None,
 ) -> fr.Scenario:
     """Section 4's example: an explorer that sometimes gives up, and misleads its copier.
 
@@ -35,12 +35,15 @@ def give_up(
     alpha: the α of the explorer's UCB.
     means: the Bernoulli arms' means.
     last: condition on this being the last epoch given up, to see a rare event at will.
-    horizon: the number of rounds.
+    horizon: the number of rounds; by default 1,000, over which plain sampling shows the
+        logarithm, and 100,000 with last.
     """
     explorer = fr.GiveUp(alpha=alpha) if last is None else LastGiveUp(last, alpha=alpha)
+    if horizon is None:
+        horizon = 1000 if last is None else 100_000
     rare = (
-        "Late give-ups are rare and costly. With fewer replications than rounds most are missed, "
-        "and the mean and its interval are too low. `freeriding paper` weighs them exactly."
+        "Late give-ups are rare and costly, so the mean needs several times as many replications "
+        "as rounds. With fewer, it and its interval are likely to be too low."
     )
     return fr.Scenario(
         arms=fr.Bernoulli(means),

@@ -6,6 +6,7 @@ from pathlib import Path
 import networkx as nx
 import pandas as pd
 import pytest
+from scipy import optimize, stats
 
 import freeriding as fr
 
@@ -36,6 +37,21 @@ def assert_agrees(samples, mean, se=0.0):
     """Within four combined standard errors of a reference value."""
     samples = pd.Series(samples)
     assert abs(samples.mean() - mean) <= 4 * math.hypot(samples.sem(), se) + 1e-9
+
+
+def halls_interval(samples, level=0.95):
+    """By solving Hall's (1992) equation, and never shorter on either side than Student's."""
+    n, mean, sd = len(samples), samples.mean(), samples.std(ddof=1)
+    g, t = stats.skew(samples, bias=False), stats.t.ppf((1 + level) / 2, n - 1)
+
+    def end(quantile):
+        def excess(u):
+            return u + g * u**2 / 3 + g**2 * u**3 / 27 + g / (6 * n) - quantile / n**0.5
+
+        return mean - sd * optimize.brentq(excess, -1e3, 1e3)
+
+    low, high = stats.ttest_1samp(samples, 0).confidence_interval(level)
+    return [min(low, end(t)), max(high, end(-t))]
 
 
 def regret(result, t, **who):

@@ -110,7 +110,7 @@ def test_a_tier_is_worth_the_clicks_that_its_best_policy_saves():
     lost = {
         tier: 250
         * regret(
-            fr.run(scenarios.ads(tier=tier, subscriber=policy, **options), reps=50),
+            fr.run(scenarios.ads(tier=tier, subscriber=policy, **options), reps=50, warn=False),
             100,
             role="rider",
         )
@@ -119,3 +119,35 @@ def test_a_tier_is_worth_the_clicks_that_its_best_policy_saves():
     for tier, row in table.iterrows():
         saved = lost["none"] - lost[tier]
         assert [row.worth, row.worth_se] == pytest.approx([saved.mean(), saved.sem()])
+
+
+def test_no_tier_is_credited_with_what_a_tuned_lone_learner_gets_anyway():
+    town = scenarios.ads(report=shared("ads/KAG_conversion_data.csv"), rivals=2)
+    lost = analysis.subscription_values(town, reps=100).clicks_lost[0]
+    tuned = town.agents["subscriber"].replace(policy=fr.UCB(alpha=town.arms.noise**2 / 2))
+    paid = (
+        250 * fr.run(town.replace(agents={"me": tuned}, graph=None), checkpoints=[]).regret.regret
+    )
+    assert lost < paid.mean() + 4 * 2**0.5 * paid.sem()
+
+
+def test_value_says_what_it_overrules(command):
+    settings = "tier=none subscriber=UCB rivals=2 niches=3 horizon=5".split()  # noqa: SIM905
+    with pytest.warns(fr.ScenarioWarning) as said:
+        analysis.subscription_values(scenarios.ads(**dict(s.split("=") for s in settings)), reps=2)
+    assert [str(warning.message).split()[0] for warning in said] == ["tier", "subscriber"]
+    _, text = command("value", "ads", "--reps", 2, *(f"--set={s}" for s in settings[2:]))
+    assert "whatever tier and subscriber are set to" in text
+    assert "multiply" not in text
+
+
+def test_a_sweep_says_when_a_parameter_changes_a_policy_too():
+    def notes(**grid):
+        fixed = {"rivals": 2, "horizon": 3}
+        return " ".join(analysis.sweep(scenarios.ads, grid, fixed=fixed, reps=1).notes)
+
+    said = notes(tier=["placements", "rates"], delay=[0, 1])
+    assert "rider's policy changes with tier" in said
+    assert "CountGreedy() for placements; Greedy(listen=True) for rates" in said
+    assert said.count("changes with") == 1
+    assert "changes with" not in notes(rival=["UCB", "Greedy"])

@@ -1,5 +1,7 @@
 """The one suite that every policy inherits, and proof that each of its checks can fail."""
 
+import time
+
 import numpy as np
 import pytest
 from helpers import refused
@@ -39,6 +41,26 @@ class Unseeded(fr.Policy):
         return np.random.default_rng().integers(3)
 
 
+class Clocked(fr.Policy):
+    def choose(self, turn, rng):
+        return hash(str(time.perf_counter())) % 3
+
+
+class AssumesZero(fr.Policy):
+    """UCB with a first sample of each arm that it guesses, which without a range is 0."""
+
+    def start(self, view):
+        self.totals, self.counts = np.full(view.arms, view.guess), np.ones(view.arms)
+        self.noise = view.noise
+
+    def observe(self, pull):
+        self.totals[pull.arm] += pull.reward
+        self.counts[pull.arm] += 1
+
+    def choose(self, turn, rng):
+        return fr.argmax((self.totals + self.noise * np.sqrt(self.counts)) / self.counts, rng)
+
+
 class Peeks(fr.CountGreedy):
     def observe(self, pull):
         self.counts[pull.arm] += pull.reward > 0.5
@@ -48,7 +70,9 @@ class Peeks(fr.CountGreedy):
     ("policy", "check"),
     [
         (OutOfRange(), "in range"),
-        (Unseeded(), "same seed"),
+        (Unseeded(), "without a seed"),
+        (Clocked(), "same seed"),
+        (AssumesZero(), "no reward_range"),
         (Peeks(), "only what it declares"),
         (fr.UCB(alpha=2), "shifted or scaled"),
     ],

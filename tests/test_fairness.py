@@ -10,7 +10,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import COINS, on_both_engines, refused
+from helpers import COINS, on_both_engines, pair, refused
 
 import freeriding as fr
 from freeriding import analysis
@@ -181,6 +181,7 @@ def test_a_dilemma_and_its_remedies():
     assert found.profiles.total.tolist() == [9, 6, 9, 12]
     assert found.equilibria.explorers.tolist() == [0]
     assert found.price_of_anarchy.price_of_anarchy[0] == 1.5
+    assert found.price_of_anarchy[["total", "optimum_total"]].values.tolist() == [[9, 6]]
     table = analysis.remedies(found, embargo=1).set_index("remedy")
     assert table.total.drop("take turns").tolist() == [9, 3, 9, 9, 6]
     assert table.payment["pay explorers"] == 1
@@ -229,6 +230,7 @@ def test_the_commands(command, tmp_path, name, plot):
     code, text = command(name, "yelp", *args.split())
     assert code == 0, text
     assert "This needs" in text
+    assert ("free ride" if name == "burden" else "equilibrium whose explorers are") in text
     assert (tmp_path / "a" / plot).exists()
 
 
@@ -239,3 +241,34 @@ def test_roles_are_those_of_each_instance():
     means = analysis.by_role(table).set_index(["role", "measure"])["mean"]
     assert (means["rider", "received"], means["explorer", "received"]) == (9, 0)
     assert set(table.role) == {"explorer or rider"}
+
+
+class Pools(fr.Policy):
+    needs, pools = {"actions", "rewards"}, True
+
+    def start(self, view):
+        self.totals = np.zeros(view.arms)
+
+    def pool(self, batch):
+        self.totals[batch.arm] += batch.total + batch.count / 8
+
+    def choose(self, turn, rng):
+        return fr.argmax(self.totals, rng)
+
+
+@pytest.mark.parametrize("policy", [Pools(), fr.CountGreedy(watch="ann"), fr.Greedy()])
+def test_a_rider_that_is_never_on_duty_plays_as_it_would_alone(policy):
+    def pulled(rider):
+        return on_both_engines(pair(fr.UCB(), rider), warn=False).pulls
+
+    assert pulled(TakesTurns(fr.UCB(listen=True), policy, 0, 0, 1)).equals(pulled(policy))
+
+
+def test_the_free_ride_tells_a_small_one_from_a_large_one():
+    class Late(Copier):
+        def choose(self, turn, rng):
+            return int(self.seen >= 0 and turn.n == 10)
+
+    for rider, saved in (Copier(), 9), (Late(), 1):
+        row = analysis.unfairness(flows(town(["ra"], a=fr.Fixed(1), r=rider))).iloc[0]
+        assert [row.unfairness, row.free_ride, row.free_ride_share] == [1, saved, saved / 10]

@@ -14,6 +14,8 @@ from hypothesis import strategies as st
 
 import freeriding as fr
 
+pytestmark = pytest.mark.filterwarnings("ignore::freeriding.ScenarioWarning")
+
 WORDS = "actions", "rewards", "context"
 ARMS = fr.LinearDiscrete([[[1, 0], [0, 1]], [[0.5, 0.5], [0, 0], [1, 1]], [[0.25, 1], [1, -1]]])
 
@@ -91,7 +93,8 @@ def towns(draw, policies=POLICIES + (SCRIBES + POOLERS) * 4, rates=(None,)):
             sees |= set(agents[observer].policy.needs)
         if not graph.has_edge(observer, observed) and observer != observed:
             graph.add_edge(observer, observed, sees=sees, **draw(TERMS))
-    return fr.Scenario(ARMS, agents, graph, horizon=41 - draw(st.integers(1, 40)))
+    horizon = max(41 - draw(st.integers(1, 40)), *(agent.joins for agent in agents.values()))
+    return fr.Scenario(ARMS, agents, graph, horizon=horizon)
 
 
 RATES = 0.3, None, 4

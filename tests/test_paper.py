@@ -126,7 +126,9 @@ def test_lin_ucb_pulls_the_highest_bound():
     pulls = fr.run(alone(fr.Agent(fr.LinUCB(), context=x), arms), reps=1, trace=True).pulls
     for t in range(10, 101):
         past = pulls[: t - 1].groupby("arm").reward  # ‖x‖ = 1, so x'A⁻¹x = 1/(1 + N)
-        bounds = past.sum() / (1 + past.size()) + np.sqrt(8 * np.log(t) / 2 / (1 + past.size()))
+        prior = pulls.reward[: t - 1].mean()
+        bounds = (past.sum() + prior) / (1 + past.size())
+        bounds += np.sqrt(8 * np.log(t) / 2 / (1 + past.size()))
         assert pulls.arm[t - 1] == bounds.idxmax()
 
 

@@ -5,7 +5,7 @@ import math
 import networkx as nx
 import numpy as np
 import pytest
-from helpers import alone, arms_pulled, assert_agrees, pair, regret
+from helpers import alone, arms_pulled, assert_agrees, on_both_engines, pair, regret
 
 import freeriding as fr
 from freeriding import scenarios
@@ -94,11 +94,11 @@ def test_give_up_spends_epoch_j_on_its_worst_arm_with_chance_3_to_the_minus_j():
     assert_agrees((table.loc[:, 9:26] == 0).all(axis=1), 1 / 9)
 
 
-def tasters(rider):
+def tasters(rider, bounds=(2, 8)):
     contexts = {"a": (1, 0), "b": (0.5, 0.5), "c": (0.2, 0.9)}
     agents = {name: fr.Agent(fr.UCB(), context=x) for name, x in contexts.items()}
     agents["me"] = fr.Agent(rider, context=(0.7, 0.3))
-    arms = fr.LinearGaussian([[5, 5.2], [5.3, 5], [5.1, 5.1]], 1, reward_range=(2, 8))
+    arms = fr.LinearGaussian([[5, 5.2], [5.3, 5], [5.1, 5.1]], 1, reward_range=bounds)
     town = fr.Scenario(arms, agents, nx.DiGraph(("me", name) for name in contexts), horizon=60)
     result = fr.run(town, reps=1, trace=True)
     x = {name: agent.context for name, agent in town.agents.items()}
@@ -130,3 +130,40 @@ def test_ucb_mean_greedy_learns_alone_when_a_needed_neighbour_is_muted():
     muted = fr.run(pair(fr.UCB(), rider, sees=()), reps=1, trace=True)
     for epoch in range(2, 6):  # UCB starts afresh, so it tries every arm again
         assert sorted(arms_pulled(muted, "bob")[2**epoch - 1 :][:3]) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("bounds", [None, (0, 100)])
+@pytest.mark.parametrize("x", [1.0, 1e8])
+def test_lin_ucb_finds_the_better_of_two_high_means(x, bounds):
+    arms = fr.Gaussian([10, 11], 1, reward_range=bounds)
+    result = fr.run(alone(fr.Agent(fr.LinUCB(), context=[x, x]), arms, 1000), reps=50)
+    # Auer, Cesa-Bianchi and Fischer's bound for this index: 16σ² ln T / Δ + 4.3Δ
+    assert regret(result, 1000, agent="ann").max() < 16 * math.log(1000) + 4.3
+
+
+@pytest.mark.parametrize("bounds", [None, (-1e9, 1e9)])
+def test_ridge_greedy_takes_huge_contexts(bounds):
+    arms = fr.LinearGaussian([[1, 0], [1, 1], [0, 0.5]], 0.1, reward_range=bounds)
+    ann, bob = (fr.Agent(p, context=[1e8, 1e8]) for p in (fr.Uniform(), fr.RidgeGreedy()))
+    assert set(arms_pulled(on_both_engines(pair(ann, bob, arms)), "bob")[50:]) == {1}
+
+
+def test_without_a_range_ridge_greedy_shrinks_towards_the_fit_of_all_arms():
+    pulls, x, chosen = tasters(fr.RidgeGreedy(penalty=3), None)
+    for t in range(4, 61):
+        past = pulls[pulls.t < t]
+        prior = np.linalg.lstsq(np.array([x[name] for name in past.agent]), past.reward)[0]
+        scores = []
+        for _, of_arm in past.groupby("arm"):
+            rows = np.array([x[name] for name in of_arm.agent])
+            moment = rows.T @ of_arm.reward + 3 * prior
+            scores.append(np.linalg.solve(rows.T @ rows + 3 * np.eye(2), moment) @ x["me"])
+        assert chosen[t - 1] == np.argmax(scores)
+
+
+def test_lin_ucb_learns_on_ads():
+    def paid(policy):
+        town = scenarios.ads(rivals=0, subscriber=policy)
+        return regret(fr.run(town, reps=20), 365, role="rider")
+
+    assert paid(fr.LinUCB()).max() < paid(fr.Uniform()).mean() / 2

@@ -26,7 +26,7 @@ def awkward():
     arms = [1, 0, 2, 2]
     agents = {n: fr.Agent(fr.Fixed(arm), role=n) for n, arm in zip(NAMES, arms, strict=True)}
     town = fr.Scenario(COINS, agents, nx.path_graph(NAMES), horizon=20, notes="<i>note</i>")
-    return town, fr.run(town, reps=3, trace=True)
+    return town, fr.run(town, reps=3, trace=True, warn=False)
 
 
 @pytest.fixture(scope="module")
@@ -138,6 +138,6 @@ def test_a_notebook_gets_one_bar_that_goes_at_the_end(awkward, monkeypatch):
     monkeypatch.setitem(sys.modules, "ipykernel", sys)
     monkeypatch.setattr("freeriding.notebook.QUIET_SECONDS", 0)
     monkeypatch.setattr(display, "display", lambda bar, display_id: shown.append("new") or Handle())
-    fr.run(awkward[0], reps=2)
+    fr.run(awkward[0], reps=2, warn=False)
     assert (shown.count("new"), shown[-1]) == (1, "")
     assert "<progress" in shown[-2]

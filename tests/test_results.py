@@ -7,8 +7,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import COINS, alone, assert_same, pair, refused
-from scipy import stats
+from helpers import COINS, alone, assert_same, halls_interval, pair, refused
 
 import freeriding as fr
 from freeriding import analysis
@@ -72,10 +71,10 @@ def test_a_damaged_or_newer_folder_is_refused(result, tmp_path):
         fr.load(folder)
 
 
-def test_a_roles_interval_is_students_over_replications(result):
+def test_a_roles_interval_is_over_replications(result):
     rows = result.regret.query("t == 100 and role == 'explorer'")
     samples = rows.pivot(index="rep", columns="agent", values="regret").mean(axis=1)
-    low, high = stats.ttest_1samp(samples, 0).confidence_interval(0.9)
+    low, high = halls_interval(samples, 0.9)
     row = analysis.summary(result, level=0.9).set_index("role").loc["explorer"]
     assert [row["mean"], row.low, row.high, row.reps] == pytest.approx(
         [samples.mean(), low, high, 8]

@@ -8,8 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import networkx as nx
 import pandas as pd
 import pytest
-from helpers import assert_same, refused
-from scipy import stats
+from helpers import assert_same, halls_interval, refused
 
 import freeriding as fr
 from freeriding import analysis, scenarios
@@ -67,15 +66,16 @@ def test_a_cell_is_the_plain_run(serial):
     assert len(analysis.summary(serial)) == len(analysis.with_centrality(serial)) * 2 / 5 == 8
 
 
-def test_compare_is_a_paired_t_interval(serial):
+def test_compare_takes_the_interval_of_paired_differences(serial):
     rows = serial.regret.query("t == 30 and role == 'rider' and param_graph == 'ring'")
     table = rows.pivot_table("regret", "rep", "param_sees")
-    expected = stats.ttest_rel(table["actions+rewards"], table["actions"]).confidence_interval()
+    expected = halls_interval(table["actions+rewards"] - table["actions"])
     found = analysis.compare(serial, "sees").set_index(["param_graph", "role"])
     assert found.loc["ring", "rider"][["low", "high"]].tolist() == pytest.approx(expected)
     assert found.loc["ring", "explorer"].high == 0  # they see nothing, and share their luck
 
 
+@pytest.mark.filterwarnings("ignore:.*No policy uses any edge")
 def test_instances_have_their_own_luck_and_are_the_unit():
     result = analysis.sweep(
         scenarios.network, {"graph": ["ring"]}, fixed=FIXED | {"riders": 0}, instances=5, reps=3
@@ -182,9 +182,11 @@ def test_a_killed_sweep_a_serial_one_and_one_on_dask_agree(command, tmp_path):
 
 
 def test_rerun_notices_a_table_that_differs(command):
-    command("run", "figure1", "--set", "horizon=20", "--out", "a")
+    command("run", "figure1", "--set", "horizon=20", "--reps", 9, "--out", "a")
     assert command("rerun", "a") == (0, "The tables match: regret, agents, arms, edges.\n")
-    table = pd.read_parquet("a/regret.parquet")
-    table.loc[3, "regret"] += 1e-12
-    table.to_parquet("a/regret.parquet")
-    assert command("rerun", "a") == (1, "These tables differ from the saved ones: regret.\n")
+    result = fr.load("a")
+    result.regret.loc[3, "regret"] += 1e-12
+    assert command("rerun", result.save("b")) == (
+        1,
+        "These tables differ from the saved ones: regret.\n",
+    )

@@ -204,11 +204,11 @@ def test_a_site_that_shows_nothing_costs_riders_what_exploring_does():
     table = analysis.review_costs(town, reps=30).set_index(["role", "site"])
     assert table.cost["rider", "reviews"] == 0
     assert table.cost_low["rider", "nothing"] > 0
-    assert table.policy["explorer", "popularity"] == "GaussianThompson()"
+    assert not fr.parse_policy(table.policy["explorer", "popularity"]).needs
     alone = scenarios.yelp(
         diners=8, riders=2, restaurants=3, horizon=300, rider=table.policy["rider", "nothing"]
     )
-    paid = regret(fr.run(alone, reps=30), 300, role="rider").mean()
+    paid = regret(fr.run(alone, reps=30, warn=False), 300, role="rider").mean()
     assert table.regret["rider", "nothing"] == pytest.approx(paid)
 
 

@@ -1,6 +1,5 @@
 """The definition of the model: each agent is a SimPy process, and each pull an event."""
 
-import copy
 import heapq
 import itertools
 import math
@@ -22,8 +21,8 @@ from freeriding.town import Town
 class Learner:
     """An agent at work: its policy, its context, and the pulls on their way to it."""
 
-    def __init__(self, town: Town, ledger: Ledger, i: int, arms: Any) -> None:
-        self.town, self.ledger, self.i, self.arms = town, ledger, i, arms
+    def __init__(self, town: Town, ledger: Ledger, i: int) -> None:
+        self.town, self.ledger, self.i, self.arms = town, ledger, i, town.arms
         self.agent, self.policy = town.agents[i], town.start(i)
         key = ledger.keys[0, i]
         self.keys = [stream(key, purpose) for purpose in range(FIRST_ARM + len(town.arm_names))]
@@ -126,11 +125,10 @@ class Learner:
         return FreeridingError(f"{self.town.whose(self.i)} failed in round {t}: {explain(error)}")
 
 
-def play(job: Job, rep: int, tick: Tick) -> Ledger:
-    """Run one replication."""
-    town, ledger = job.town, Ledger(job, range(rep, rep + 1))
-    arms = copy.deepcopy(town.arms)
-    learners = [Learner(town, ledger, i, arms) for i in range(len(town.names))]
+def play(job: Job, town: Town, rep: int, tick: Tick) -> Ledger:
+    """Run one replication of the job's town, or of a copy of it that is being watched."""
+    ledger = Ledger(job, range(rep, rep + 1))
+    learners = [Learner(town, ledger, i) for i in range(len(town.names))]
     for i, learner in enumerate(learners):
         for source, (_, observed, sees, *terms) in enumerate(town.unfolded(i).tolist()):
             if sees & (ACTIONS | REWARDS):

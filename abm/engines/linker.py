@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 
+from freeriding.cache import cached
 from freeriding.engines import kernels
 from freeriding.errors import CannotCompile
 from freeriding.jit.fragments import NO_WRAPPERS
@@ -76,14 +76,16 @@ def _link(name: str, template: Any, lay_out: Callable[..., Layout], **others: An
 def _kernel(template: Any, **constants: Any) -> Any:
     key = digest(_machinery(), template.__module__, constants)
     function = renamed(template, key, {**template.__globals__, **constants})
-    return njit(kernels.KERNEL.signature, cache=True, _nrt=False, **NO_WRAPPERS)(function)
+    kernel = cached(function, _nrt=False, **NO_WRAPPERS)
+    kernel.compile(kernels.KERNEL.signature)
+    return kernel
 
 
 @functools.cache
 def link_clock(play: Any) -> Any:
     """A clock's loop, which lets other threads run meanwhile."""
     function = renamed(play, digest(_machinery(), play.__module__), play.__globals__)
-    return njit(function, cache=True, nogil=True, _nrt=False)
+    return cached(function, nogil=True, _nrt=False)
 
 
 @functools.cache
@@ -120,7 +122,10 @@ def _gist(error: Exception) -> str:
     lines = [line for line in lines if not line.startswith(_PREAMBLES)] or [type(error).__name__]
     call = next((line[4:] for line in lines if line.startswith(">>> ")), None)
     if call and call.startswith("setitem(readonly"):
-        return "it writes to an array that is read-only, or that has another name too"
+        return (
+            "it writes to an array that is read-only, that has another name too, or that is "
+            "shared between agents, as one on the class is"
+        )
     place = re.search(r'File ".*?([^/\\]+)", (line \d+)', text)
     gist = f"numba has no {call}" if call else lines[0].rstrip(".:")
     return f"{gist} ({place[1]}, {place[2]})" if place else gist

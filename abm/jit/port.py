@@ -9,6 +9,7 @@ import dis
 import functools
 import hashlib
 import inspect
+import sys
 from collections.abc import Callable
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
@@ -71,6 +72,10 @@ def port(function: Callable[..., Any], callers: tuple[Any, ...] = ()) -> Port:
         values = {name: part.value for name, part in used.items()}
         closure = tuple(CellType(values.get(name)) for name in function.__code__.co_freevars)
         copy = renamed(function, key, {"__name__": __name__, **values}, closure)
+        if sys.version_info[:2] == (3, 14):
+            # numba takes a comprehension with a condition for a try block there. Real ones have
+            # been refused, so no handler is needed.
+            copy.__code__ = copy.__code__.replace(co_exceptiontable=b"")
         _compiled[key] = fragment(copy, vet.Compiler, boundscheck=True, forceinline=True, _nrt=True)
     return Port(_compiled[key], key, code.attributes.union(*(p.attributes for p in used.values())))
 

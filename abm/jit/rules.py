@@ -182,6 +182,7 @@ _rule([np.full], SHAPE, SCALAR)
 
 _rule([rng.keyed], INT, INT, INT)
 _rule([policy.Turn], INT, NUMBER)  # for a policy that holds another
+_rule([policy.Batch], INT, INT, FLOAT)
 
 # These make an array of floats from integers too. Any other does so only from a float.
 ALWAYS_FLOAT = {np.zeros, np.ones, np.empty, op.truediv, np.sqrt, np.log, np.exp}

@@ -9,6 +9,7 @@ import numpy as np
 from freeriding import checks
 from freeriding.errors import FreeridingError
 from freeriding.network import EVERYTHING
+from freeriding.policies.ridge import Ridge
 from freeriding.policies.samples import (
     BOTH,
     EPOCHS,
@@ -138,50 +139,6 @@ class UCBMeanGreedy(Combiner):
         return True
 
 
-class Ridge:
-    """For each arm, a ridge regression of rewards on contexts, read at the agent's own context."""
-
-    def __init__(self, view: View, penalty: float) -> None:
-        self.x = contexts(view)
-        self.guess = view.guess
-        features = self.x.shape[1]
-        self.gram = np.tile(penalty * np.eye(features), (view.arms, 1, 1))
-        self.moment = np.zeros((view.arms, features))
-        self.stale = np.ones(view.arms, bool)
-        self.estimate = np.zeros(view.arms)  # of the mean, less the guess
-        self.variance = np.zeros(view.arms)  # x'·gram⁻¹·x
-        self.factor = np.zeros((features + 2, features))
-
-    def add(self, pull: Pull) -> None:
-        x = self.x[min(pull.source, len(self.x) - 1)]
-        for i in range(self.moment.shape[1]):
-            self.moment[pull.arm, i] += x[i] * (pull.reward - self.guess)
-            for j in range(i + 1):
-                self.gram[pull.arm, i, j] += x[i] * x[j]
-        self.stale[pull.arm] = True
-
-    def refresh(self) -> None:
-        for arm in range(len(self.stale)):
-            if self.stale[arm]:
-                self.solve(arm)
-                self.stale[arm] = False
-
-    def solve(self, arm: int) -> None:
-        """Factor gram as L·L'. Two more rows of the same recurrence give L⁻¹x and L⁻¹moment."""
-        d, factor = self.moment.shape[1], self.factor
-        estimate = variance = 0.0
-        for j in range(d):
-            factor[d, j], factor[d + 1, j] = self.x[-1, j], self.moment[arm, j]
-            for i in range(j, d + 2):
-                rest = self.gram[arm, i, j] if i < d else factor[i, j]
-                for m in range(j):
-                    rest -= factor[i, m] * factor[j, m]
-                factor[i, j] = math.sqrt(rest) if i == j else rest / factor[j, j]
-            estimate += factor[d, j] * factor[d + 1, j]
-            variance += factor[d, j] * factor[d, j]
-        self.estimate[arm], self.variance[arm] = estimate, variance
-
-
 class RidgeGreedy(Policy):
     """Pulls the best arm by ridge regression on contexts, over all the pulls that it sees."""
 
@@ -191,7 +148,9 @@ class RidgeGreedy(Policy):
         self.penalty = checks.number("penalty", penalty, least=0, above=True)
 
     def start(self, view: View) -> None:
-        self.ridge = Ridge(view, self.penalty)
+        low, high = view.reward_range
+        guess = view.guess if math.isfinite(high - low) else None
+        self.ridge = Ridge(contexts(view), view.arms, self.penalty, guess)
 
     def observe(self, pull: Pull) -> None:
         self.ridge.add(pull)
@@ -219,7 +178,7 @@ class LinUCB(Listener):
 
     def start(self, view: View) -> None:
         self.alpha = settled_alpha(self.alpha, view)
-        self.ridge = Ridge(view, self.penalty)
+        self.ridge = Ridge(contexts(view), view.arms, self.penalty, None)
         self.index = np.zeros(view.arms)
 
     def observe(self, pull: Pull) -> None:
@@ -229,5 +188,6 @@ class LinUCB(Listener):
         ridge, reach = self.ridge, self.alpha * math.log(turn.n) / 2
         ridge.refresh()
         for arm in range(len(self.index)):
-            self.index[arm] = ridge.estimate[arm] + math.sqrt(reach * ridge.variance[arm])
+            bound = ridge.estimate[arm] + math.sqrt(reach * ridge.variance[arm])
+            self.index[arm] = bound if ridge.tried[arm] else math.inf
         return argmax(self.index, rng)

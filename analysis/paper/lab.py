@@ -16,7 +16,13 @@ class Lab(NamedTuple):
 
     def run(self, scenario: fr.Scenario, reps: int, **options: Any) -> fr.Result:
         return fr.run(
-            scenario, reps=reps, seed=self.seed, jobs=self.jobs, progress=lambda _: None, **options
+            scenario,
+            reps=reps,
+            seed=self.seed,
+            jobs=self.jobs,
+            progress=lambda _: None,
+            warn=False,
+            **options,
         )
 
 

@@ -24,6 +24,8 @@ def plot_regret(
 ) -> Axes:
     """Mean regret against log time, with bands. Logarithmic regret is a straight line here."""
     table, cell = summary(result, by=by, t="all", value=value, level=level), varied(result)
+    curves = table.groupby([by, *cell], sort=False).ngroup()
+    table = table.iloc[np.lexsort((table.t, curves))]
     ax = ax or style.new_axes()
     many = len(table[[by, *cell]].drop_duplicates()) > style.LEGEND_ENTRIES
     handles: dict[str, Any] = {}
@@ -124,7 +126,7 @@ def plot_sweep(
         nudge = (i + 0.5 - label.nunique() / 2) * 0.5 / label.nunique()
         places = curve[along] if numeric else pd.Index(values).get_indexer(curve[along]) + nudge
         look = style.line(i) | {"marker": style.marker(i)} | ({} if numeric else {"linestyle": ""})
-        handles[name] = ax.errorbar(places, curve["mean"], curve.high - curve["mean"], ms=4, **look)
+        handles[name] = ax.errorbar(places, curve["mean"], style.reach(curve), ms=4, **look)
     if not numeric:
         style.ticks(ax.xaxis, values)
     ax.set(ylabel=what)

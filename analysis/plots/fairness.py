@@ -5,6 +5,7 @@ import pandas as pd
 import freeriding as fr
 from freeriding.analysis.burden import gini, lorenz
 from freeriding.analysis.game import Game
+from freeriding.analysis.intervals import in_words
 from freeriding.analysis.plots import style
 from freeriding.analysis.plots.style import Axes
 
@@ -12,14 +13,15 @@ from freeriding.analysis.plots.style import Axes
 def plot_lorenz(result: fr.Result, *, level: float = 0.95, ax: Axes = None) -> Axes:
     """The further below the diagonal, the more that a few pay for all."""
     style.require_one_town(result)
-    curve, index = lorenz(result, level=level), gini(result, level=level).iloc[0]
+    curve = lorenz(result, level=level)
+    ((index, bounds),) = in_words(gini(result, level=level), "gini")
     ax = ax or style.new_axes()
     (town,) = ax.plot(curve.pull_share, curve.regret_share, **style.line(0))
     style.band(ax, curve.pull_share, curve.regret_share_low, curve.regret_share_high, 0)
     (equal,) = ax.plot([0, 1], [0, 1], color="grey", linestyle=":")
     ax.set(xlabel="share of pulls, from the least burdened agents up", ylabel="share of regret")
     style.legend(ax, {"this town": town, "equal burdens": equal})
-    style.caption(ax, f"Gini coefficient {index.gini:z.2f} ± {index.gini_high - index.gini:.2f}")
+    style.caption(ax, f"Gini coefficient {index} ({bounds})")
     return ax
 
 
@@ -27,7 +29,7 @@ def plot_contributions(table: pd.DataFrame, *, ax: Axes = None) -> Axes:
     """From `contributions`: agents above the diagonal get more than they give."""
     ax, handles = ax or style.new_axes(), {}
     for i, (role, rows) in enumerate(table.groupby("role", sort=False)):
-        reach = rows.received_high - rows.received, rows.given_high - rows.given
+        reach = style.reach(rows, "received"), style.reach(rows, "given")
         look = style.line(i) | {"linestyle": "", "marker": style.marker(i), "elinewidth": 0.5}
         handles[role] = ax.errorbar(rows.given, rows.received, *reach, ms=4, alpha=0.7, **look)
     handles["gives what it gets"] = ax.axline((0, 0), slope=1, color="grey", linestyle=":")

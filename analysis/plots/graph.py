@@ -11,6 +11,7 @@ import freeriding as fr
 from freeriding.analysis.centrality import graph_of
 from freeriding.analysis.plots import style
 from freeriding.analysis.plots.style import Axes
+from freeriding.analysis.summary import places
 
 SPRINGS_UP_TO = 400  # nodes
 MOST_EDGES = 5000
@@ -29,7 +30,7 @@ def plot_graph(
     handles = _draw_edges(ax, drawn, place, size)
 
     last = result.regret[result.regret.t == result.manifest["horizon"]]
-    regret = last.regret.to_numpy().reshape(-1, len(agents)).mean(axis=0)
+    regret = last.regret.groupby(places(last.agent, agents.agent)).mean().to_numpy()
     look: dict[str, Any] = {"s": size, "zorder": 2, "edgecolors": "black", "linewidths": size / 500}
     for i, (role, rows) in enumerate(agents.assign(regret=regret).groupby("role", sort=False)):
         xy = np.transpose([place[name] for name in rows.agent])

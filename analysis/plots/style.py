@@ -41,6 +41,12 @@ def marker(i: int) -> str:
     return MARKERS[i % len(MARKERS)]
 
 
+def reach(table: Any, name: str = "mean") -> list[Any]:
+    """How far each interval runs below and above its estimate, as `errorbar` takes it."""
+    prefix = "" if name == "mean" else f"{name}_"
+    return [table[name] - table[f"{prefix}low"], table[f"{prefix}high"] - table[name]]
+
+
 def band(ax: Axes, x: Any, low: Any, high: Any, i: int) -> None:
     ax.fill_between(x, low, high, color=line(i)["color"], alpha=0.2, linewidth=0)
 

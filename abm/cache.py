@@ -1,0 +1,32 @@
+"""numba's cache of machine code, made unable to stop a run."""
+
+import contextlib
+import functools
+from typing import Any
+
+from numba import njit
+from numba.core.caching import FunctionCache
+
+
+class _Cache(FunctionCache):
+    def load_overload(self, *key: Any) -> Any:
+        try:
+            return super().load_overload(*key)
+        except Exception:  # A file that was cut short can fail to unpickle in any way.
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, *entry: Any) -> None:
+        with contextlib.suppress(Exception):  # A full disk costs only the next run's time.
+            super().save_overload(*entry)
+
+
+def cached(function: Any = None, **options: Any) -> Any:
+    """As `njit(cache=True)`, but it rewrites damaged files, and works with nowhere to write."""
+    if function is None:
+        return functools.partial(cached, **options)
+    compiled = njit(function, **options)
+    with contextlib.suppress(RuntimeError):  # numba found no folder that it may write to.
+        compiled._cache = _Cache(function)
+    return compiled

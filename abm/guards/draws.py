@@ -1,0 +1,120 @@
+"""Regret is computed from `means`, so a user's `draw` must have them as its means."""
+
+import copy
+import functools
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from freeriding.errors import FreeridingError
+from freeriding.fingerprint import fingerprint
+from freeriding.guards.isolation import changing_arms
+from freeriding.guards.reach import WATCH, Reach
+from freeriding.ledger import Ledger
+from freeriding.policy import is_builtin
+from freeriding.rng import Rng
+from freeriding.town import Town
+
+CONTEXTS = 3  # that are tried before a run
+FIRST_DRAWS = 3000  # over all arms and those contexts
+MOST_DRAWS = 2**17  # of one arm, before it is refused
+
+
+class Draws:
+    """Tries the arms before a run, and more closely if the run's own rewards look wrong.
+
+    The trial has its own luck, so the verdict on gross errors is the same at any size.
+    """
+
+    def __init__(self, town: Town) -> None:
+        self.town = town
+        self.trusted = is_builtin(type(town.arms))
+        if self.trusted:
+            return
+        _, distinct = np.unique(town.means, axis=0, return_index=True)
+        agents = distinct[np.unique(np.linspace(0, len(distinct) - 1, CONTEXTS).astype(int))]
+        self.digest = fingerprint(town.arms)
+        arms = range(len(town.arm_names))
+        each = max(8, FIRST_DRAWS // len(agents) // len(arms))
+        self.spread = self._try([(i, arm) for i in agents for arm in arms], each)
+
+    def check_run(self, ledgers: Sequence[Ledger]) -> None:
+        """Many rewards can show an error that is too small for the first trial."""
+        if self.trusted:
+            return
+        counts = sum(ledger.counts.sum(axis=0) for ledger in ledgers)
+        earned = sum(ledger.earned.sum(axis=0) for ledger in ledgers)
+        pulls = np.maximum(1, np.sum(counts, axis=1))
+        excess = abs(earned - (counts * self.town.means).sum(axis=1)) / pulls
+        excess[excess <= 1e-6 * abs(self.town.means).max()] = 0
+        i = int(np.argmax(excess * np.sqrt(pulls)))
+        if excess[i] * math.sqrt(pulls[i]) > 5 * self.spread:
+            enough = min(MOST_DRAWS, max(64, (6 * self.spread / excess[i]) ** 2))
+            most_pulled = np.argsort(-counts[i], kind="stable")[:4]  # type: ignore[index]
+            self._try([(i, arm) for arm in most_pulled], 2 ** math.ceil(math.log2(enough)))
+
+    def _try(self, cases: Iterable[tuple[int, int]], draws: int) -> float:
+        """Refuses the arms, or gives the largest standard deviation among these agents' arms."""
+        town, spreads, arms = self.town, [], None
+        with WATCH:
+            for i, arm in cases:
+                context = town.agents[i].context
+                passed = _passed(self.digest, b"" if context is None else context.tobytes())
+                if (arm, draws) not in passed:
+                    if arms is None:
+                        arms = copy.deepcopy(town.arms)
+                        before = Reach([arms])
+                    try:
+                        passed[arm, draws] = self._try_one(arms, before, i, int(arm), draws)
+                    finally:
+                        before.restore()
+                spreads.append(passed[arm, draws])
+        return max(spreads)
+
+    def _try_one(self, arms: Any, before: Reach, i: int, arm: int, draws: int) -> float:
+        town, context = self.town, self.town.agents[i].context
+        mean = town.means[i, arm]
+        rewards = np.empty(0)
+        while True:
+            try:
+                more = [arms.draw(arm, context, Rng(arm, n)) for n in range(len(rewards), draws)]
+                rewards = np.append(rewards, np.array(more, float).reshape(len(more)))
+            except Exception:  # The engine will report it, with the round.
+                return math.inf
+            if not np.isfinite(rewards).all():
+                return math.inf
+            error = abs(rewards.mean() - mean) - 1e-6 * abs(town.means[i]).max()
+            if error <= 3 * rewards.std() / math.sqrt(draws):
+                return float(rewards.std())
+            if draws >= MOST_DRAWS:
+                break
+            draws = min(4 * draws, MOST_DRAWS)
+        if error <= _tolerance(rewards, *arms.known(context)):
+            return float(rewards.std())
+        if changed := before.changed():
+            before.restore()
+            if any(arms.draw(arm, context, Rng(arm, n)) != rewards[n] for n in range(draws)[-50:]):
+                raise changing_arms(town, changed)
+        raise FreeridingError(
+            f"{type(arms).__name__}'s means and draw disagree: for {town.names[i]}, arm "
+            f"{town.arm_names[arm]} has the mean {mean:.5g}, but {draws:,} draws average "
+            f"{rewards.mean():.5g}. Regret is computed from means, so make them agree. If rewards "
+            "rarer than that make up the difference, give the arms a noise= that covers them."
+        )
+
+
+def _tolerance(rewards: np.ndarray, reward_range: tuple[float, float], noise: float) -> float:
+    """How far a sound arm's sample mean can stray, heavy tails and jackpots included."""
+    count, (low, high) = len(rewards), reward_range
+    chance = 20 / count  # An outcome that is likelier than this would have been drawn.
+    unseen = min(chance * (high - low), math.sqrt(chance) * noise)
+    tail = 50 * np.ptp(rewards) / count
+    return 7 * rewards.std() / math.sqrt(count) + tail + (unseen if unseen < math.inf else 0)
+
+
+@functools.lru_cache(1024)
+def _passed(arms: str, context: bytes) -> dict[tuple[int, int], float]:
+    """The trials that some arms have passed, so that the variants of a town do not repeat them."""
+    return {}

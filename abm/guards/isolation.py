@@ -1,0 +1,266 @@
+"""An agent's choices must follow from what it is told, and a reward from its own `rng`.
+
+Users' code may write outside its own object, as a log or a cache does. So such a write is not
+refused, but put to a test: the work is done again with each agent alone and the state put back.
+"""
+
+import contextlib
+import copy
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from freeriding import checks
+from freeriding.errors import CannotCompile, FreeridingError, some
+from freeriding.guards import randomness
+from freeriding.guards.reach import WATCH, Reach
+from freeriding.jit.layout import Layout
+from freeriding.ledger import Ledger, Tick
+from freeriding.policy import Policy, Turn, is_builtin
+from freeriding.rng import Rng
+from freeriding.town import Town
+
+CALL_BYTES = 300
+
+Play = Callable[[Town, int, Tick], Ledger]
+
+
+def watch(town: Town, *shared: Any) -> Reach:
+    """What the town's own policies and arms can reach."""
+    policies = {id(town.agents[i].policy): town.agents[i].policy for i in town.users}
+    return Reach([thing for thing in shared if not is_builtin(type(thing))], policies.values())
+
+
+@contextlib.contextmanager
+def starting(town: Town) -> Iterator[Town]:
+    """For the compiled engine, which starts a policy once for all replications.
+
+    Compiled code can write only to its own object, so `start` is all that needs watching.
+    """
+    if not town.users:
+        yield town
+        return
+    with WATCH:
+        before = watch(town)
+        generators = randomness.around(before)
+        try:
+            yield _Watched(town, before)
+        except CannotCompile:
+            _check_starts(town, before, generators)
+            before.restore()
+            raise
+        _check_starts(town, before, generators)
+
+
+def _check_starts(town: Town, before: Reach, generators: randomness.Generators) -> None:
+    if not (before.changed() or generators.used() or randomness.may_make_generators(before)):
+        return
+    changed, after = before.changed(), watch(town)
+    with _restoring(before, after):
+        watched = _Watched(town, before)
+        policies, places = randomness.traced(
+            lambda: watched.start_few(town.users), before, _users_code(town)
+        )
+        if changed:
+            together = list(map(_as_compiled, policies))
+            for place, i in dict(zip(places, town.users, strict=True)).items():
+                before.restore()
+                if _as_compiled(town.start(i)) != together[place]:
+                    raise _shares(town.whose(i), changed)
+
+
+def _as_compiled(policy: Policy) -> Any:
+    """The code of a started policy, and every value that it reads."""
+    try:
+        layout = Layout([policy], ["choose", "observe", "pool"])
+    except CannotCompile:
+        return None
+    return layout.type, layout.words.tobytes()
+
+
+def playing(town: Town, play: Play, reps: range, tick: Tick) -> list[Ledger]:
+    """For the events engine: play some replications, and vouch for them."""
+    if not town.users and is_builtin(type(town.arms)):
+        return [play(town, rep, tick) for rep in reps]
+    town = copy.copy(town)
+    town.arms = copy.deepcopy(town.arms)
+    with WATCH:
+        before = watch(town, town.arms)
+        if before.has_cache:  # Fill it, so that what it hands out is in the snapshot.
+            town.start_few(town.users)
+            before.restore()
+            before = watch(town, town.arms)
+        generators, watched = randomness.around(before), _Watched(town, before)
+        ledgers = [watched.played(play, rep, tick) for rep in reps]
+
+        changed, drew = before.changed(), generators.used()
+        suspect = randomness.may_make_generators(before) and reps.start == 0
+        if changed or drew or suspect:
+            after = watch(town, town.arms)
+            with _restoring(before, after):
+                for rep, ledger in zip(
+                    reps if changed or drew else reps[:1], ledgers, strict=False
+                ):
+                    _audit(town, play, rep, ledger, before, changed)
+                if changed:  # The next run will begin with what this one has left.
+                    after.restore()
+                    if not _same(play(town, reps[0], _silent), ledgers[0]):
+                        raise _shares(_users_code(town), changed)
+    return ledgers
+
+
+def _audit(
+    town: Town, play: Play, rep: int, ledger: Ledger, before: Reach, changed: list[str]
+) -> None:
+    """Play a replication again from the snapshot, and then each agent and each draw apart."""
+    before.restore()
+    watched = _Watched(town, before, record=bool(changed))
+    again = randomness.traced(lambda: watched.played(play, rep, _silent), before, _users_code(town))
+    for i, recorded in watched.recordings.items():
+        before.restore()
+        if not recorded.repeats(town.start(i)):
+            raise _shares(town.whose(i), changed)
+    before.restore()
+    if isinstance(watched.arms, _Recorded) and not watched.arms.repeats(town.arms, shuffled=True):
+        raise changing_arms(town, changed)
+    if not _same(again, ledger):
+        if changed:
+            raise _shares(_users_code(town), changed)
+        raise randomness.refusal(_users_code(town), "a source that does not repeat")
+    if randomness.may_make_generators(before):
+        for i in town.users:
+            before.restore()
+            _check_first_choice(town, i)
+
+
+def _check_first_choice(town: Town, i: int) -> None:
+    """A generator that `choose` makes must take its seed from `rng`."""
+    made = []
+    for key in 0, 1:
+        policy = town.start(i)
+        earlier = Reach([policy]).generators.values()
+        policy.choose(Turn(1, town.agents[i].joins), Rng(key, 1))
+        new = {k: v for k, v in Reach([policy]).generators.items() if v not in earlier}
+        made.append(randomness.Generators(new).states)
+    for name, state in made[0].items():
+        if made[1].get(name) == state:
+            raise randomness.refusal(town.whose(i), f"{name}, whose seed is always the same")
+
+
+class _Watched(Town):
+    """A town that notes the generators that its policies hold, and can record all their calls."""
+
+    def __init__(self, town: Town, reach: Reach, *, record: bool = False) -> None:
+        vars(self).update(vars(town))
+        self.reach = reach
+        self.holds_generators, self.record = randomness.may_make_generators(reach), record
+        self.held: dict[int, randomness.Generators] = {}
+        self.recordings: dict[int, _Recorded] = {}
+        if record:
+            calls = town.expected_pulls.mean() * (3 * len(town.names) + len(town.links))
+            advice = "Keep all state on self, where it needs no such check."
+            checks.fits_in_memory("Checking what the policies share", calls * CALL_BYTES, advice)
+            if not is_builtin(type(town.arms)):
+                self.arms: Any = _Recorded(town.arms)
+
+    def copy_of(self, i: int) -> Policy:
+        policy = super().copy_of(i)
+        if self.holds_generators:
+            self.held[i] = randomness.Generators(Reach([policy]).generators)
+        return policy
+
+    def start(self, i: int, neighbours: Any = None) -> Any:
+        policy = super().start(i, neighbours)
+        if is_builtin(type(policy)):
+            return policy
+        self.reach.glance()
+        if self.holds_generators:
+            self._check_held(i)
+            self.held[i] = randomness.Generators(Reach([policy]).generators)
+        return self.recordings.setdefault(i, _Recorded(policy)) if self.record else policy
+
+    def played(self, play: Play, rep: int, tick: Tick) -> Ledger:
+        def at_checkpoint(done: float) -> None:
+            if rep == 0:
+                self.reach.glance()
+            tick(done)
+
+        ledger = play(self, rep, at_checkpoint)
+        for i in self.held:
+            self._check_held(i)
+        return ledger
+
+    def _check_held(self, i: int) -> None:
+        if used := self.held[i].used():
+            raise randomness.refusal(self.whose(i), used[0])
+
+
+class _Recorded:
+    """Stands in for a policy or the arms, and keeps each call with its answer."""
+
+    def __init__(self, subject: Any) -> None:
+        self.subject = subject
+        self.calls: list[tuple[str, list[Any], Any]] = []
+
+    def __getattr__(self, method: str) -> Callable[..., Any]:
+        def call(*args: Any) -> Any:
+            kept = [copy.copy(arg) if isinstance(arg, Rng) else arg for arg in args]
+            answer = getattr(self.subject, method)(*args)
+            self.calls.append((method, kept, answer))
+            return answer
+
+        return call
+
+    def repeats(self, other: Any, *, shuffled: bool = False) -> bool:
+        """Whether another object gives the same choices or rewards."""
+        count = len(self.calls)
+        for step in np.random.default_rng(0).permutation(count) if shuffled else range(count):
+            method, args, answer = self.calls[step]
+            try:
+                again = getattr(other, method)(*args)
+            except Exception:  # It needs something that another call left behind.
+                return False
+            if method in ("choose", "draw") and again != answer:
+                return False
+        return True
+
+
+@contextlib.contextmanager
+def _restoring(before: Reach, after: Reach) -> Iterator[None]:
+    """The checks leave no trace in a user's log, and a refused run leaves none at all."""
+    try:
+        yield
+    except BaseException:
+        before.restore()
+        raise
+    after.restore()
+
+
+def _same(one: Ledger, other: Ledger) -> bool:
+    return all(np.array_equal(one.history[total], other.history[total]) for total in one.history)
+
+
+def _silent(done: float) -> None:
+    pass
+
+
+def _users_code(town: Town) -> str:
+    kinds = dict.fromkeys([*(type(town.agents[i].policy) for i in town.users), type(town.arms)])
+    return " or ".join(kind.__name__ for kind in kinds if not is_builtin(kind))
+
+
+def _shares(whose: str, changed: list[str]) -> FreeridingError:
+    return FreeridingError(
+        f"{whose} depends on state that is shared between agents or replications: the run changes "
+        f"{some(changed, 5)}. Keep all state on self, and make it afresh in start, as in "
+        "self.counts = np.zeros(view.arms). Arms must not change at all."
+    )
+
+
+def changing_arms(town: Town, changed: list[str]) -> FreeridingError:
+    return FreeridingError(
+        f"The arms {type(town.arms).__name__} keep state that changes what they pay: drawing "
+        f"changes {some(changed, 5)}. Regret is computed from fixed means, so a reward must depend "
+        "only on the arm, the context and rng."
+    )

@@ -1,0 +1,47 @@
+"""Graphs that are legal, but probably not what was meant."""
+
+import itertools
+
+import numpy as np
+
+from freeriding.errors import some
+from freeriding.town import Town
+
+_DIRECTION = "An edge u → v means that u observes v"
+
+
+def warnings(town: Town) -> list[str]:
+    n, edges = len(town.names), town.graph.edges
+    listens, shown = town.needs != 0, edges[edges["sees"] != 0]
+    # A muted edge says that the user meant the agent to see nothing.
+    muted = edges["observer"][edges["sees"] == 0]
+    lonely = listens & (town.degrees()["observes"] == 0) & (n > 1)
+    if len(muted):
+        lonely &= ~_reads_from(town, muted)
+    if not lonely.any():
+        if len(shown) and not listens.any():
+            return [
+                "No policy uses any edge, so the graph has no effect. A policy sees its neighbours "
+                "only if it has needs, as CountGreedy() and UCB(listen=True) do."
+            ]
+        return []
+
+    count, names = int(lonely.sum()), some(itertools.compress(town.names, lonely), 5)
+    text = (
+        f"{count:,} of the {listens.sum():,} agents that listen "
+        f"observe{'s' * (count == 1)} nobody: {names}. "
+    )
+    # Reversed, an agent would observe those who now observe it.
+    served = np.isin(np.arange(n), shown["observed"])
+    if (listens & ~served).sum() < count:
+        text += f"{_DIRECTION}. If yours point the other way, use graph.reverse(), or swap the "
+        return [text + "ends in the file."]
+    return [text + (f"{_DIRECTION}." if len(edges) else "The scenario has no edges.")]
+
+
+def _reads_from(town: Town, observers: np.ndarray) -> np.ndarray:
+    """Which agents are among these observers, or read a board that is."""
+    edges = town.graph.edges
+    boards = observers[observers >= len(town.names)]
+    readers = edges["observer"][np.isin(edges["observed"], boards)]
+    return np.isin(np.arange(len(town.names)), np.append(observers, readers))

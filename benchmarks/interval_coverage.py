@@ -1,0 +1,116 @@
+"""How often "95%" intervals hold the truth.
+
+Each town is played for a large pool of replications, whose mean stands as the truth. Runs are then
+drawn from the pool at random, which is far quicker than playing each.
+"""
+
+import sys
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+import freeriding as fr
+from freeriding import analysis, precision, scenarios
+from freeriding.analysis.burden import gini_of
+from freeriding.cli.commands import QUICK
+from freeriding.ledger import Job
+
+RUNS = 2000
+POOL_WORK, LARGEST_POOL = 1e10, 400_000
+RNG = np.random.default_rng(0)
+
+
+def final_regrets(town: fr.Scenario, work: float = POOL_WORK) -> pd.DataFrame:
+    reps = int(min(LARGEST_POOL, work / town.town().work, 5e6 / len(town.agents)))
+    rows = fr.run(town, reps=reps, checkpoints=[]).regret
+    return rows.pivot(index="rep", columns=["role", "agent"], values="regret")
+
+
+def covers(low: np.ndarray, high: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    return (low <= truth * (1 + 1e-9)) & (truth * (1 - 1e-9) <= high)
+
+
+def of_regret(name: str) -> None:
+    """The worst role's coverage: with Student's interval, with ours, and by `freeriding run`."""
+    town = scenarios.NAMED[name]()
+    pool = final_regrets(town).T.groupby(level="role").mean().T
+    values, truth = pool.to_numpy(), pool.mean().to_numpy()
+    checkpoints = fr.run(town, reps=1).manifest["checkpoints"]
+    job = Job(town.town(), np.empty(0), checkpoints, trace=False, hindsight=False)
+    cap = precision.most_reps(job, QUICK["max_work"], live=False)
+    hits, marked, lengths = [], [], []
+    for _ in range(RUNS):
+        drawn = values[RNG.integers(len(values), size=max(100, cap))]
+
+        def play_to(reps: int, drawn: np.ndarray = drawn) -> pd.DataFrame:
+            lengths[-1] = reps
+            return pd.DataFrame(drawn[:reps])
+
+        lengths.append(0)
+        precision.play_until(QUICK["precision"], 100, play_to, lambda: cap)
+        first, all_ = (fr.intervals.of_samples(drawn[:n], 0.95) for n in (100, lengths[-1]))
+        reach = stats.t.ppf(0.975, 99) * first["se"]
+        ends = [(first["mean"] - reach, first["mean"] + reach)]
+        ends += [(found["low"], found["high"]) for found in (first, all_)]
+        hits.append([covers(low, high, truth) for low, high in ends])
+        marked.append(first["skewed"].any())
+    student, ours, default = np.mean(hits, axis=0).min(axis=1)
+    print(
+        f"| `{name}` | {student:.1%} | {ours:.1%} | {np.mean(marked):.0%} | {default:.1%} | "
+        f"{np.median(lengths):,.0f} |",
+        flush=True,
+    )
+
+
+def of_gini(name: str, town: fr.Scenario) -> None:
+    pool = final_regrets(town, POOL_WORK / 10).to_numpy()
+    means = pool.mean(axis=0)
+    truth = 0 if name == "zollman" else abs(means - means[:, None]).mean() / 2 / means.mean()
+    found = pd.DataFrame(
+        gini_of(pool[RNG.integers(len(pool), size=100)], np.ones(len(means)), 0.95)
+        for _ in range(RUNS // 4)
+    )
+    print(f"Gini on {name}: {covers(found.gini_low, found.gini_high, truth).mean():.1%}")
+
+
+def of_unfairness(name: str, town: fr.Scenario) -> None:
+    """Played afresh for each of 200 seeds, with the default 16 replications."""
+    exact = analysis.contributions(town, reps=20_000, seed=10**6)
+    truth = exact.net_ride.abs().sum() / (exact.received.abs() + exact.given.abs()).sum()
+    ride = exact.net_ride.abs().sum() / 2
+    found = pd.concat(analysis.unfairness(analysis.contributions(town, seed=s)) for s in range(200))
+    print(
+        f"On {name}: unfairness ({truth:.2f}) "
+        f"{covers(found.unfairness_low, found.unfairness_high, truth).mean():.1%}, free_ride "
+        f"{covers(found.free_ride_low, found.free_ride_high, ride).mean():.1%}"
+    )
+
+
+def fairness() -> None:
+    for name in "yelp", "network", "ads", "zollman":  # By symmetry, zollman's is 0.
+        of_gini(name, scenarios.NAMED[name](horizon=300))
+    listening = fr.UCB(listen=True)
+    towns = {
+        "a line of listening explorers": fr.Scenario(
+            fr.Bernoulli([0.2, 0.5, 0.8]),
+            dict.fromkeys(range(4), listening),
+            nx.path_graph(4),
+            horizon=200,
+        ),
+        "a small yelp with listening explorers": scenarios.yelp(
+            diners=4, riders=1, restaurants=3, horizon=200, explorer=listening
+        ),
+        "a small zollman": scenarios.zollman(agents=4, horizon=200),
+    }
+    for name, town in towns.items():
+        of_unfairness(name, town)
+
+
+if __name__ == "__main__":
+    asked = sys.argv[1:] or [*scenarios.NAMED, "fairness"]
+    print("| Scenario | Student's | Ours | Marked `skewed` | `freeriding run` | Its replications |")
+    print("|---|---|---|---|---|---|")
+    for name in asked:
+        fairness() if name == "fairness" else of_regret(name)
