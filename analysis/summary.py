@@ -162,9 +162,10 @@ def _recorded(rows: pd.DataFrame, t: Any) -> list[int]:
 def by_round(rows: pd.DataFrame, at: Sequence[int], value: str = "regret") -> pd.DataFrame:
     """A value with a column for each of these checkpoints, and a row for each rep and agent."""
     rows = rows[rows.t.isin(_recorded(rows, at))]
-    keys = ["rep", "agent", "role"]
-    grouped = rows.groupby([*keys, "t"], sort=False)[value].mean()
-    return grouped.unstack("t", sort=False)[list(at)].rename_axis(columns=None)
+    grouped = rows.groupby(["rep", "agent", "role"], sort=False)
+    table = np.full((grouped.ngroups, len(at)), np.nan)
+    table[grouped.ngroup(), places(rows.t, at)] = rows[value]
+    return pd.DataFrame(table, grouped.size().index, list(at))
 
 
 def places(names: pd.Series, among: Iterable[Any]) -> np.ndarray:

@@ -77,3 +77,10 @@ def test_bad_input_gets_a_message_and_writes_nothing(command, tmp_path, args, ca
     assert code == 1
     assert cause in text
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["", "run", "sweep", "rerun", "game"])
+def test_help(command, name):
+    code, text = command(*name.split(), "--help")
+    assert (code, "Usage" in text) == (0, True)
+    assert "Missing" in command(*name.split())[1] or not name

@@ -26,7 +26,7 @@ EXACT = 2**53  # up to here a float holds every integer, so mixing the two loses
 
 def twin(function: Callable[..., Any], of: Any = None) -> Any:
     if of is not None:  # closures that share a name would share a symbol across cached libraries
-        function.__qualname__ += f"_{of.__module__}_{of.__name__}"
+        function.__qualname__ += f"_{getattr(of, '__module__', 'numpy')}_{of.__name__}"
     return fragment(function, _nrt=True)
 
 
