@@ -192,13 +192,15 @@ def _unfairness(
         received = given = np.full((2, 1), np.nan)
     net_under, net_over = sizes(received - given)
     gross_under, gross_over = sizes(np.hstack([received, given]))
-    most = share(net_over, gross_under)
-    if estimate(gross_under, level)["low"] <= 0 < gross_over.mean():
+    least, most = share(net_under, gross_over), share(net_over, gross_under)
+    if estimate(gross_under, level)["low"] > 0:
+        least["mean"] = share(net_under, gross_under)["mean"]
+    elif gross_over.mean() > 0:
         most["high"] = 1.0  # What is exchanged could all be noise.
     # Net rides sum to zero, so the positive ones are half of the whole.
     rides = net_under / 2, net_over / 2
     return (
-        bracketed(share(net_under, gross_over), most, "unfairness")
+        bracketed(least, most, "unfairness")
         | bracketed(estimate(rides[0], level), estimate(rides[1], level), "free_ride", math.inf)
         | bracketed(share(rides[0], alone), share(rides[1], alone), "free_ride_share", math.inf)
     )
