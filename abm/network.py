@@ -19,6 +19,7 @@ _WORDS = SHOWN | {"none": 0, "all": ACTIONS | REWARDS | CONTEXT}
 EVERYTHING = frozenset(SHOWN)
 
 TERMS = "sees", "delay", "since", "until"
+OF_AGENTS = "share", "joins", "leaves", "rate"
 EDGE = np.dtype(
     [(name, "i8") for name in ("observer", "observed", "sees")]
     + [(name, "f8") for name in ("delay", "since", "until")]
@@ -162,9 +163,9 @@ def _check_spelling(*attributes: Hashable) -> None:
     """Other attributes mean nothing, so a mistyped one would silently leave the default."""
     unset = [term for term in TERMS if term not in attributes]
     for name in set(attributes).difference(TERMS):
-        if name in ("share", "joins", "leaves", "rate"):
+        if (part := str(name).lower().replace("shares", "share")) in OF_AGENTS:
             raise FreeridingError(
-                f"{name} belongs to an agent, not to an edge. Use fr.Agent(policy, {name}=…), and "
+                f"{name} belongs to an agent, not to an edge. Use fr.Agent(policy, {part}=…), and "
                 "rename or remove the attribute."
             )
         if name in ("actions", "rewards", "needs") and "sees" in unset:

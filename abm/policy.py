@@ -106,6 +106,14 @@ def is_builtin(kind: type) -> bool:
     return kind.__module__.partition(".")[0] == "freeriding"
 
 
+def is_stock(part: Any) -> bool:
+    """Whether a policy or some arms run only this package's code, and hold none of the user's."""
+    return is_builtin(type(part)) and all(
+        is_stock(value) if isinstance(value, Policy) else not callable(value)
+        for value in vars(part).values()
+    )
+
+
 def may_pool(kind: type[Policy]) -> bool:
     """Not if a subclass rewrites `observe` and leaves `pool`: it expects to see every pull."""
     return "pool" in next(vars(c) for c in kind.__mro__ if {"pool", "observe"} & vars(c).keys())

@@ -12,6 +12,8 @@ from freeriding.ledger import Job, Ledger
 
 MAX_WORK = 4e9
 MOST_REPS = 200_000
+SETTLED = 100  # replications for each unit of skewness squared, before a run may stop
+REPS_FOR_NOTHING = 3000  # before a role that has paid nothing is taken at its word
 LIVE_COST = ROW_COST = 100  # in compiled pulls, of a live pull and of a row of a table
 
 
@@ -28,11 +30,19 @@ def play_until(
         widths = dict(zip(map(str, samples), _widths(estimates), strict=True))
         met = all(width is not None and width <= precision for width in widths.values())
         # A sample that has missed its tail looks narrow, so stopping takes a stricter test of
-        # skewness than a summary does: Cochran's rule, as Sugden, Smith and Jones (2000) give it.
-        settled = (reps > 28 + 25 * estimates["skewness"] ** 2).all()
+        # skewness than a summary does.
+        settled = (reps > SETTLED * estimates["skewness"] ** 2).all()
+        unpaid = [str(role) for role in samples.columns[estimates["mean"] == 0]]
+        settled &= not unpaid or reps >= REPS_FOR_NOTHING
         if (met and settled) or (more := min(2 * reps, cap())) <= reps:
             found = {"asked": precision, "met": met, "widths": widths}
-            return found | {"said": _in_words(found, reps)}
+            said = _in_words(found, reps)
+            if unpaid:
+                said += (
+                    f" None saw any regret for {some(unpaid, 5)}, which leaves open a chance of "
+                    f"up to 1 in {max(1, reps // 3):,}."
+                )
+            return found | {"said": said}
         reps = more
 
 
@@ -46,7 +56,7 @@ def _widths(found: dict[str, Any]) -> list[float | None]:
     """Each interval's longer side over its mean, or None if it is too skewed to trust."""
     reach = np.maximum(found["high"] - found["mean"], found["mean"] - found["low"])
     shares = reach / np.where(found["mean"] > 0, found["mean"], 1)
-    return np.where(found["skewed"], None, shares).tolist()  # type: ignore[call-overload]
+    return [None if s else float(w) for w, s in zip(shares, found["skewed"], strict=True)]
 
 
 def most_reps(job: Job, max_work: float, *, live: bool) -> int:
@@ -62,7 +72,9 @@ def _in_words(found: dict[str, Any], reps: int) -> str:
     if found["met"]:
         return f"Each role's mean regret is known to within {goal}, after {reps:,} replications."
     short = [
-        f"{role} is too skewed to trust" if width is None else f"{role} is at ±{width * 100:.2g}%"
+        f"{role} is too skewed to trust"
+        if width is None
+        else f"{role} is at ±{width:.{int(width < 0.1)}%}"
         for role, width in found["widths"].items()
         if width is None or width > found["asked"]
     ]

@@ -78,6 +78,7 @@ def run(
         "This run", tables.size(job, reps), "Use fewer reps, agents or checkpoints, or no trace."
     )
     draws = Draws(town)
+    isolation.check_first_starts(town)
     hidden.check(town)
     doubts = list(scenario.warnings)
     for text in doubts if warn else ():
@@ -167,9 +168,10 @@ class _Player:
         play = functools.partial(
             isolation.playing, self.job.town, functools.partial(events.play, self.job)
         )
-        return parallel.in_processes(
-            play, _batches(reps, jobs, math.ceil(len(reps) / 50)), jobs, tick
-        )
+        batches = _batches(reps, jobs, math.ceil(len(reps) / 50))
+        if jobs == 1:  # Each batch has its own check. The first is short, so that it fails soon.
+            batches = [batch for batch in (reps[:2], reps[2:]) if batch]
+        return parallel.in_processes(play, batches, jobs, tick)
 
     def _say_if_long(self, engine: str, reps_per_core: float) -> None:
         seconds = SECONDS[engine] * self.job.town.work * reps_per_core

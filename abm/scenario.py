@@ -14,6 +14,7 @@ import numpy as np
 
 from freeriding import checks, network, notebook
 from freeriding.arms import Arms
+from freeriding.copying import independent
 from freeriding.errors import FreeridingError, explain, unknown
 from freeriding.fingerprint import fingerprint
 from freeriding.guards import slips, wiring
@@ -98,7 +99,7 @@ class Scenario:
         if self.graph is not None:
             put("graph", network.sealed(self.graph))
         put("_network", network.read(self.graph, sorted(self.agents, key=str)))
-        put("warnings", tuple(wiring.warnings(self.town())))
+        put("warnings", tuple(wiring.warnings(self.town(), self.graph)))
 
     def replace(self, **changes: Any) -> Self:
         """A variant, checked as the original was."""
@@ -196,9 +197,8 @@ def _agents(agents: Any, horizon: int) -> dict[Hashable, Agent]:
 
 def _copy(part: Any) -> Any:
     """A copy that later changes to the user's own object do not reach."""
-    fixed = [v for v in vars(part).values() if isinstance(v, np.ndarray) and not v.flags.writeable]
     try:
-        return copy.deepcopy(part, {id(array): array for array in fixed if array.base is None})
+        return independent(part)
     except Exception as error:
         raise FreeridingError(
             f"{type(part).__name__} cannot be copied: {explain(error)}"

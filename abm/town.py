@@ -1,7 +1,6 @@
 """A scenario's agents numbered in name order, with what each may know and what is true."""
 
 import contextlib
-import copy
 from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -9,8 +8,9 @@ import numpy as np
 
 from freeriding import checks, network
 from freeriding.arms import Arms, Range
+from freeriding.copying import independent
 from freeriding.errors import FreeridingError, explain, unknown
-from freeriding.policy import Neighbour, Policy, View, is_builtin, may_pool
+from freeriding.policy import Neighbour, Policy, View, is_stock, may_pool
 from freeriding.routes import through_boards
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ class Town:
         traits = {key: _traits(policy) for key, policy in policies.items()}
         needs, pools = np.array([traits[id(agent.policy)] for agent in self.agents]).T
         self.needs, self.pools = needs, pools != 0
-        own = {key for key, policy in policies.items() if not is_builtin(type(policy))}
+        own = {key for key, policy in policies.items() if not is_stock(policy)}
         self.users = [i for i, a in enumerate(self.agents) if id(a.policy) in own] if own else []
         """The agents whose policy is of the user's own class."""
         routes, self.channels = through_boards(graph.edges, self.names, self.pools & self.in_rounds)
@@ -142,7 +142,7 @@ class Town:
         return policy
 
     def copy_of(self, i: int) -> Policy:
-        return copy.deepcopy(self.agents[i].policy)
+        return independent(self.agents[i].policy)
 
     def start_few(self, members: Sequence[int]) -> tuple[list[Policy], list[int]]:
         """Started policies, and which of them each member has.

@@ -46,6 +46,8 @@ def in_words(table: pd.DataFrame, name: str = "mean") -> list[tuple[str, str]]:
 def estimate(units: np.ndarray, level: float, name: str | None = None) -> dict[str, Any]:
     """The mean over the first axis, with its interval: as `name`, `name_low` and so on."""
     found = fr.intervals.of_samples(units, level)
+    if name in ("regret", "total"):  # These cannot be negative.
+        found["low"] = np.maximum(found["low"], 0)
     return _named({part: found[part] for part in ("mean", "low", "high", "se")}, name)
 
 

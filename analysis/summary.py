@@ -68,6 +68,7 @@ def compare(
         if rows.rep.nunique() != base.rep.nunique():
             raise fr.FreeridingError("To be paired, both need the same number of replications.")
         paired = (one - other.reindex(one.index)).dropna()
+        paired[paired.abs() <= 1e-13 * one.reindex(paired.index).abs()] = 0  # It is only rounding.
         if paired.empty:
             raise fr.FreeridingError(f"The two have no {by} and round in common.")
         table = interval(paired, groups, level)

@@ -57,7 +57,8 @@ class Trials:
 
     def plan(self, variants: int, about: str = "") -> None:
         self.planned += variants * len(self.towns)
-        log.info("This needs %s%s runs.", about, f"{variants * len(self.towns):,}")
+        runs = variants * len(self.towns)
+        log.info("This needs %s%s run%s.", about, f"{runs:,}", "s" * (runs != 1))
 
     def regrets(
         self, variants: Sequence[Variant], *, elsewhere: bool = False, reps: int | None = None

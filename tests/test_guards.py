@@ -196,6 +196,54 @@ def test_harmless_outside_state_is_allowed(policy, engine):
     assert found.regret.equals(plain.regret)
 
 
+class HasFunctionsOfItself(LeastPulled):
+    def __init__(self):
+        def counts():
+            return self.counts
+
+        self.sign, self.seen = 1, []
+        self.least, self.note = lambda: np.argmin(self.sign * counts()), self.seen.append
+
+    def choose(self, turn, rng):
+        self.note(turn.n)
+        return int(self.least()) if len(self.seen) == turn.n else 0
+
+
+def test_functions_made_in_init_follow_each_copy():
+    town = two(original := HasFunctionsOfItself())
+    original.sign = -1
+    assert fr.run(town, reps=2).regret.equals(fr.run(two(LeastPulled()), reps=2).regret)
+
+
+def test_state_in_a_module_of_a_package_is_refused(tmp_path, monkeypatch):
+    (tmp_path / "my_package").mkdir()
+    (tmp_path / "my_package/state.py").write_text("PULLS = [0]")
+    monkeypatch.syspath_prepend(tmp_path)
+
+    class Dotted(fr.Policy):
+        def choose(self, turn, rng):
+            import my_package.state
+
+            my_package.state.PULLS[0] += 1
+            return my_package.state.PULLS[0] % 3
+
+    __import__("my_package.state")
+    with refused("my_package.state.PULLS"):
+        fr.run(two(Dotted()), reps=1)
+
+
+def test_a_change_deep_in_large_data_is_refused():
+    rows = [{"pulls": 0} for _ in range(5000)]
+
+    class Deep(fr.Policy):
+        def choose(self, turn, rng):
+            rows[-1]["pulls"] += 1
+            return rows[-1]["pulls"] % 3
+
+    with refused("changes rows"):
+        fr.run(two(Deep()), reps=1)
+
+
 def test_a_log_holds_each_pull_once():
     log = []
 
@@ -249,6 +297,24 @@ class MakesOneLate(HoldsAGenerator):
         return HoldsAGenerator.choose(self, turn, rng)
 
 
+class HoldsADistribution(fr.Policy):
+    def __init__(self):
+        self.coin = stats.bernoulli(0.001)
+
+    def choose(self, turn, rng):
+        return 0 if turn.n == 1 and self.coin.rvs() else 2
+
+
+class SeedsAtEachPull(fr.Policy):
+    def choose(self, turn, rng):
+        return 0 if turn.n > 4 and np.random.default_rng(42).random() < 0.001 else 2
+
+
+class AsksALibrary(Lazy):
+    def start(self, view):
+        self.arm = 0 if stats.qmc.LatinHypercube(1).random(1).item() < 0.1 else 2
+
+
 class AsksNumPy(fr.Policy):
     def choose(self, turn, rng):
         return 0 if np.random.rand() < 0.001 else 2
@@ -269,6 +335,10 @@ class AsksNumPy(fr.Policy):
         (HoldsAGenerator(), "HoldsAGenerator.generator"),
         (DrawsItsPriorFromOne(), "DrawsItsPriorFromOne.source"),
         (MakesOneLate(), "seed is always the same"),
+        (Lazy(lambda: np.random.seed(0) or np.random.rand()), "NumPy's global generator"),
+        (HoldsADistribution(), "HoldsADistribution.coin"),
+        (SeedsAtEachPull(), "choose makes"),
+        (AsksALibrary(None), "library's generator"),
         (AsksNumPy(), "NumPy's global generator"),
     ],
     ids=lambda value: type(value).__name__,
@@ -297,6 +367,7 @@ def test_a_generator_seeded_from_rng_is_sound_even_while_others_draw():
     def draw():
         while not stop.wait(0.001):
             random.random()
+            np.random.random()
 
     threading.Thread(target=draw).start()
     try:
@@ -380,6 +451,19 @@ def test_sound_arms_with_long_tails_are_allowed(arms):
     assert result.arms["mean"][0] == arms.means(None)[0]
 
 
+def test_random_means_and_a_replaced_draw_are_refused():
+    class Shifty(Arms):
+        def means(self, context):
+            return np.random.rand(2)
+
+    with refused("means differ from one call"):
+        fr.run(alone(fr.Fixed(0), Shifty(None, None)))
+    coins = fr.Bernoulli([0.2, 0.8])
+    coins.draw = lambda arm, context, rng: 0.5
+    with refused("means and draw disagree"):
+        fr.run(alone(fr.Fixed(0), coins))
+
+
 def test_a_range_must_hold_the_means():
     with refused(r"reward_range is \(0, 1\), but the arms' means run from 3 to 4"):
         alone(fr.UCB(), fr.Gaussian([3, 4], 1, reward_range=(0, 1)))
@@ -397,8 +481,9 @@ def policy(**parts):
         ({"obsreve": lambda self, p: None}, "has obsreve, .* observe"),
         ({"on_pull": lambda self, pull: None}, "has on_pull, .* observe"),
         ({"update": lambda self, arm, reward: None}, "has update, .* observe"),
+        ({"needs": {"actions"}, "hear": lambda self, p: None}, "has hear, .* observe"),
         ({"Start": lambda self, v: None}, "has Start, .* start"),
-        ({"pooled": True}, "has pooled, .* pools"),
+        ({"pooled": True, "pool": lambda self, batch: None}, "has pooled, .* pools"),
         ({"needs": {"actions"}, "pool": lambda self, batch: None}, "Set pools = True"),
         ({"start": lambda self, view: setattr(self, "needs", {"actions"})}, "too late"),
     ],
@@ -410,12 +495,34 @@ def test_a_slip_in_a_policy_is_named(parts, cause):
         analysis.check_policy(policy(**parts))
 
 
+def test_a_wrapper_must_pass_on_what_its_policy_pools():
+    class Wraps(fr.Policy):
+        needs = {"actions"}
+
+        def __init__(self, inner):
+            self.inner = inner
+
+        def observe(self, pull):
+            self.inner.observe(pull)
+
+    inner = policy(needs={"actions"}, pools=True, pool=lambda self, batch: None)
+    with refused("pull_by_pull"):
+        alone(Wraps(inner))
+    assert alone(Wraps(fr.pull_by_pull(inner))).warnings == ()
+
+
 def test_helpers_with_similar_names_are_not_slips():
     class Helped(fr.UCB):
-        seeds, speed = (1, 2), 3
+        seeds, speed, plot, pooled_in_plots = (1, 2), 3, "rewards", 1
 
         def observed(self, arm):
             return self.samples.count[arm] > 0
+
+        def stat(self, arm):
+            return self.samples.mean[arm]
+
+        def choose2(self, turn, rng):
+            return 1
 
         def restart(self):
             self.samples.clear()
@@ -462,8 +569,21 @@ class CountsWins(AddsRewards):
         self.totals[pull.arm] += 1 if pull.reward > 0.5 else -1
 
 
+class MindsOtherNans(AddsRewards):
+    def start(self, view):
+        AddsRewards.start(self, view)
+        self.bounded = np.isfinite(view.noise)
+
+    def observe(self, pull):
+        if pull.t > 5:
+            AddsRewards.observe(self, pull)
+
+    def choose(self, turn, rng):
+        return int(np.argmax(np.nan_to_num(self.totals)))
+
+
 @pytest.mark.parametrize("engine", ["events", "compiled"])
-@pytest.mark.parametrize("rider", [AddsRewards(), PoolsRewards(), CountsWins()])
+@pytest.mark.parametrize("rider", [AddsRewards(), PoolsRewards(), CountsWins(), MindsOtherNans()])
 def test_going_by_hidden_rewards_is_refused(rider, engine):
     with refused("bob's policy .* rewards, but they are hidden"):
         fr.run(pair(fr.UCB(), rider, sees={"actions"}), reps=1, engine=engine)
@@ -489,7 +609,15 @@ class KeepsThemUnused(AddsRewards):
         self.totals[pull.arm] += pull.source != fr.SELF
 
 
-@pytest.mark.parametrize("rider", [LooksForNan(), ComparesWithItself(), KeepsThemUnused()])
+class SkipsByComparing(AddsRewards):
+    def observe(self, pull):
+        if pull.source != fr.SELF:
+            self.totals[pull.arm] += pull.reward if pull.reward >= 0 else 0.5
+
+
+@pytest.mark.parametrize(
+    "rider", [LooksForNan(), ComparesWithItself(), KeepsThemUnused(), SkipsByComparing()]
+)
 def test_a_policy_that_allows_for_hidden_rewards_runs(rider):
     result = fr.run(pair(fr.Fixed(2), rider, sees={"actions"}), reps=1)
     assert regret(result, 100, agent="bob")[0] == pytest.approx(0.6)
@@ -517,7 +645,7 @@ def scenario(horizon=20):
 
 
 def test_an_edge_drawn_backwards_is_warned_of_everywhere(command, tmp_path):
-    said = "1 of the 1 agents that listen observes nobody: bob"
+    said = "1 listener observes nobody, of 1 in all: bob"
     (tmp_path / "town.py").write_text(BACKWARDS)
     make = fr.scenarios.find("town.py")
     for work in (
@@ -540,5 +668,11 @@ def test_what_a_graph_is_warned_of():
     assert "observes nobody" in lonely
     assert "reverse" not in lonely
     assert "No policy uses any edge" in pair(fr.UCB(), fr.UCB()).warnings[0]
+    graph = town.graph.copy()
+    graph.nodes["ann"]["share"] = 0
+    assert "share on the nodes ann has no effect" in town.replace(graph=graph).warnings[0]
+    assert (
+        "fall outside" in town.replace(arms=fr.Gaussian([0], 10, reward_range=(0, 1))).warnings[0]
+    )
     # Reversing a chain of listeners only moves the trouble to its other end.
     assert "reverse" not in pair(fr.CountGreedy(), fr.CountGreedy()).warnings[0]

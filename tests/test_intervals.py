@@ -65,7 +65,8 @@ def test_precision_runs_until_the_interval_is_narrow():
     row = analysis.summary(result).iloc[0]
     assert 0.95 * row["mean"] <= row.low < row.high <= 1.05 * row["mean"]
     assert_same(result, fr.run(town, reps=result.manifest["reps"]))
-    assert fr.run(alone(fr.Fixed(2)), precision=0.01).manifest["reps"] == 100
+    assert fr.run(alone(fr.Fixed(0)), precision=0.01).manifest["reps"] == 100
+    assert "1 in 1,066" in fr.run(alone(fr.Fixed(2)), precision=0.01).manifest["precision"]["said"]
     with refused("precision must be at most 1"):
         fr.run(town, precision=5)
 

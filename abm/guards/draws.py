@@ -1,6 +1,5 @@
 """Regret is computed from `means`, so a user's `draw` must have them as its means."""
 
-import copy
 import functools
 import math
 from collections.abc import Iterable, Sequence
@@ -8,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from freeriding.copying import independent
 from freeriding.errors import FreeridingError
 from freeriding.fingerprint import fingerprint
+from freeriding.guards import randomness
 from freeriding.guards.isolation import changing_arms
 from freeriding.guards.reach import WATCH, Reach
 from freeriding.ledger import Ledger
-from freeriding.policy import is_builtin
+from freeriding.policy import is_stock
 from freeriding.rng import Rng
 from freeriding.town import Town
 
@@ -30,11 +31,16 @@ class Draws:
 
     def __init__(self, town: Town) -> None:
         self.town = town
-        self.trusted = is_builtin(type(town.arms))
+        self.trusted = is_stock(town.arms)
         if self.trusted:
             return
         _, distinct = np.unique(town.means, axis=0, return_index=True)
         agents = distinct[np.unique(np.linspace(0, len(distinct) - 1, CONTEXTS).astype(int))]
+        if not np.array_equal(town.arms.means(town.agents[0].context), town.means[0]):
+            raise FreeridingError(
+                f"{type(town.arms).__name__}'s means differ from one call to the next. Draw random "
+                "means once, with a seed, in __init__ or in the scenario's function."
+            )
         self.digest = fingerprint(town.arms)
         arms = range(len(town.arm_names))
         each = max(8, FIRST_DRAWS // len(agents) // len(arms))
@@ -64,8 +70,9 @@ class Draws:
                 passed = _passed(self.digest, b"" if context is None else context.tobytes())
                 if (arm, draws) not in passed:
                     if arms is None:
-                        arms = copy.deepcopy(town.arms)
+                        arms = independent(town.arms)
                         before = Reach([arms])
+                        randomness.check_seeds(before, type(arms).__name__)
                     try:
                         passed[arm, draws] = self._try_one(arms, before, i, int(arm), draws)
                     finally:

@@ -1,9 +1,11 @@
 """A hidden reward reads as NaN, which `np.argmax` and `>` take without a word.
 
-So a policy whose choices depend on a reward that it is not shown must test for NaN.
+So a policy whose choices depend on a reward that it is not shown must skip NaN.
 """
 
 import math
+from collections import deque
+from types import CodeType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ import numpy as np
 from freeriding import network
 from freeriding.errors import FreeridingError
 from freeriding.fingerprint import fingerprint
+from freeriding.guards.code import uses
 from freeriding.guards.reach import WATCH, Reach
 from freeriding.policy import HIDDEN, SELF, Batch, Policy, Pull, Turn
 from freeriding.rng import Rng
@@ -19,6 +22,11 @@ from freeriding.town import Town
 MOST_ROUNDS = 2048
 MOST_NEIGHBOURS = 8
 MOST_POLICIES = 4  # of one class
+_NAN_TESTS = {
+    *("isnan", "isfinite", "isna", "notna", "isnull", "notnull", "dropna", "masked_invalid"),
+    *("nanmean", "nansum", "nanmedian", "nanstd", "nanvar", "nanquantile", "nanmax", "fmax"),
+}
+_HOLDERS = dict, list, tuple, deque
 
 
 class _Reward(float):
@@ -50,8 +58,7 @@ def check(town: Town) -> None:
     with WATCH:
         for agents in subjects.values():
             for i in list(agents.values())[:MOST_POLICIES]:
-                reach = Reach(copied=[town.agents[i].policy])
-                if not any(map(_is_about_nan, reach.names)) and _goes_by_them(town, i, reach):
+                if _is_misled(town, i):
                     raise FreeridingError(
                         f"{town.whose(i)} goes by its neighbours' rewards, but they are hidden "
                         'from it, and read as NaN. Add "rewards" to its needs and to what its '
@@ -59,45 +66,66 @@ def check(town: Town) -> None:
                     )
 
 
-def _is_about_nan(name: str) -> bool:
-    tests = "isnan", "isfinite", "isna", "notna", "isnull", "notnull", "fillna", "dropna"
-    return name in (*tests, "fmax", "fmin", "masked_invalid") or (
-        name.startswith("nan") and name != "nan"
-    )
+def _is_misled(town: Town, i: int) -> bool:
+    reach = Reach(copied=[town.agents[i].policy])
+    readers = [code for code in reach.codes if uses(code).attributes & {"reward", "total"}]
+    if any(_tests_for_nan(code) or "nan_to_num" in code.co_names for code in readers):
+        return False
+    (low, high), _ = town.arms.known(town.agents[i].context)
+    low = low if math.isfinite(low) else town.means[i].min() - 1
+    high = min(high, town.means[i].max() + 1)
 
-
-def _goes_by_them(town: Town, i: int, reach: Reach) -> bool:
-    def rehearse(rounds: int, parity: int) -> tuple[list[int], Policy]:
+    def rehearse(*rewards: float, rounds: int = MOST_ROUNDS) -> tuple[list[int], Policy]:
         try:
-            return _rehearse(town, i, rounds, parity)
+            return _rehearse(town, i, min(rounds, town.horizon), rewards)
         finally:
             reach.restore()
 
-    def state(parity: int) -> str:
-        return fingerprint(vars(rehearse(2, parity)[1]))
+    def state(*rewards: float) -> str:
+        return fingerprint(vars(rehearse(*rewards, rounds=64 if readers else 2)[1]))
 
     try:
-        if state(0) == state(1):  # It keeps nothing of them, as is usual.
+        if state(low, high) == state(high, low):  # It keeps nothing of them, as is usual.
             return False
-        rounds = min(town.horizon, MOST_ROUNDS)
+        choices, informed = rehearse(low, high)
         # A policy that does not repeat itself has another fault, which the engine will name.
-        return rehearse(rounds, 0)[0] != rehearse(rounds, 1)[0] == rehearse(rounds, 1)[0]
+        if choices == rehearse(high, low)[0] or choices != rehearse(low, high)[0]:
+            return False
+        _, blind = rehearse(math.nan)
+        if _nans(vars(blind)) > _nans(vars(informed)):
+            return not any(_tests_for_nan(c) for c in reach.codes if c.co_name != "start")
+        return state(math.nan) in (state(low), state(high))  # It takes NaN for a number.
     except Exception:  # It tests for NaN, or it fails, which the engine will report if it is real.
         return False
 
 
-def _rehearse(town: Town, i: int, rounds: int, parity: int) -> tuple[list[int], Policy]:
-    """Agent i's choices, if its neighbours pull each arm in turn and every other one pays well."""
+def _tests_for_nan(code: CodeType) -> bool:
+    return not _NAN_TESTS.isdisjoint(code.co_names)
+
+
+def _nans(value: Any, depth: int = 5) -> int:
+    """How many NaNs some state holds."""
+    if isinstance(value, float | np.ndarray):
+        return int(np.sum(value != value))
+    if isinstance(value, type | ModuleType) or not depth:
+        return 0
+    value = getattr(value, "__dict__", None) or value
+    parts = value.values() if isinstance(value, dict) else value
+    return sum(_nans(part, depth - 1) for part in parts) if isinstance(value, _HOLDERS) else 0
+
+
+def _rehearse(
+    town: Town, i: int, rounds: int, rewards: tuple[float, ...]
+) -> tuple[list[int], Policy]:
+    """Agent i's choices, if its neighbours pull each arm in turn, and the arms pay these."""
     policy, means = town.start(i), town.means[i].tolist()
-    (low, high), _ = town.arms.known(town.agents[i].context)
-    extremes = low if math.isfinite(low) else min(means) - 1, min(high, max(means) + 1)
     shown = town.unfolded(i)["sees"].tolist()
     sources = sorted(range(len(shown)), key=lambda p: shown[p] & network.REWARDS)[:MOST_NEIGHBOURS]
     choices = []
     for t in range(1, rounds + 1):
         for source in sources if t > 1 else ():
             arm = (t + source) % len(means)
-            hidden: Any = _Reward(extremes[(arm + parity) % 2])
+            hidden: Any = _Reward(rewards[arm % len(rewards)])
             if town.pools[i]:
                 policy.pool(Batch(arm, 1, hidden))
             elif shown[source] & (network.ACTIONS | network.REWARDS):

@@ -6,18 +6,20 @@ refused, but put to a test: the work is done again with each agent alone and the
 
 import contextlib
 import copy
+import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from freeriding import checks
+from freeriding.copying import independent
 from freeriding.errors import CannotCompile, FreeridingError, some
 from freeriding.guards import randomness
 from freeriding.guards.reach import WATCH, Reach
 from freeriding.jit.layout import Layout
 from freeriding.ledger import Ledger, Tick
-from freeriding.policy import Policy, Turn, is_builtin
+from freeriding.policy import Policy, Turn, is_stock
 from freeriding.rng import Rng
 from freeriding.town import Town
 
@@ -29,7 +31,18 @@ Play = Callable[[Town, int, Tick], Ledger]
 def watch(town: Town, *shared: Any) -> Reach:
     """What the town's own policies and arms can reach."""
     policies = {id(town.agents[i].policy): town.agents[i].policy for i in town.users}
-    return Reach([thing for thing in shared if not is_builtin(type(thing))], policies.values())
+    return Reach([thing for thing in shared if not is_stock(thing)], policies.values())
+
+
+def check_first_starts(town: Town) -> None:
+    """Trace one start of each class, whatever its code names, since a library may draw for it."""
+    with WATCH:
+        for i in {type(town.agents[i].policy): i for i in town.users}.values():
+            reach = Reach(copied=[town.agents[i].policy])
+            try:
+                randomness.check_start(functools.partial(town.start, i), reach, town.whose(i))
+            finally:
+                reach.restore()
 
 
 @contextlib.contextmanager
@@ -81,10 +94,10 @@ def _as_compiled(policy: Policy) -> Any:
 
 def playing(town: Town, play: Play, reps: range, tick: Tick) -> list[Ledger]:
     """For the events engine: play some replications, and vouch for them."""
-    if not town.users and is_builtin(type(town.arms)):
+    if not town.users and is_stock(town.arms):
         return [play(town, rep, tick) for rep in reps]
     town = copy.copy(town)
-    town.arms = copy.deepcopy(town.arms)
+    town.arms = independent(town.arms)
     with WATCH:
         before = watch(town, town.arms)
         if before.has_cache:  # Fill it, so that what it hands out is in the snapshot.
@@ -161,7 +174,7 @@ class _Watched(Town):
             calls = town.expected_pulls.mean() * (3 * len(town.names) + len(town.links))
             advice = "Keep all state on self, where it needs no such check."
             checks.fits_in_memory("Checking what the policies share", calls * CALL_BYTES, advice)
-            if not is_builtin(type(town.arms)):
+            if not is_stock(town.arms):
                 self.arms: Any = _Recorded(town.arms)
 
     def copy_of(self, i: int) -> Policy:
@@ -172,7 +185,7 @@ class _Watched(Town):
 
     def start(self, i: int, neighbours: Any = None) -> Any:
         policy = super().start(i, neighbours)
-        if is_builtin(type(policy)):
+        if is_stock(self.agents[i].policy):
             return policy
         self.reach.glance()
         if self.holds_generators:
@@ -246,15 +259,15 @@ def _silent(done: float) -> None:
 
 
 def _users_code(town: Town) -> str:
-    kinds = dict.fromkeys([*(type(town.agents[i].policy) for i in town.users), type(town.arms)])
-    return " or ".join(kind.__name__ for kind in kinds if not is_builtin(kind))
+    parts = [town.agents[i].policy for i in town.users] + [town.arms] * (not is_stock(town.arms))
+    return " or ".join(dict.fromkeys(type(part).__name__ for part in parts))
 
 
 def _shares(whose: str, changed: list[str]) -> FreeridingError:
     return FreeridingError(
         f"{whose} depends on state that is shared between agents or replications: the run changes "
         f"{some(changed, 5)}. Keep all state on self, and make it afresh in start, as in "
-        "self.counts = np.zeros(view.arms). Arms must not change at all."
+        "self.counts = np.zeros(view.arms)."
     )
 
 

@@ -2,7 +2,7 @@
 
 import builtins
 import collections
-import dis
+import contextlib
 import functools
 import gc
 import io
@@ -11,13 +11,23 @@ import pickle
 import random
 import sys
 import threading
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from types import BuiltinMethodType, CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
+from types import (
+    BuiltinMethodType,
+    CodeType,
+    FunctionType,
+    MemberDescriptorType,
+    MethodType,
+    ModuleType,
+    SimpleNamespace,
+)
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from freeriding.fingerprint import is_own
+from freeriding.guards.code import uses
 from freeriding.policy import is_builtin
 
 GENERATORS = random.Random, np.random.Generator, np.random.RandomState, np.random.BitGenerator
@@ -25,7 +35,9 @@ _ATOMS = {type(None), bool, int, float, complex, str, bytes, range, np.float64, 
 _CACHE = type(functools.cache(len))
 _CODE = FunctionType, ModuleType, BuiltinMethodType, type, property
 _UNSET: Any = object()
-SMALL = 1000  # items
+SMALL = 1000  # items in a container that is looked into, and looked at in a glance
+LARGEST_KEPT = 10**7  # bytes of an array that can be put back
+GLANCED = 100  # places, the nearest first
 
 # State is put back for the whole process, so only one thread at a time may watch it.
 WATCH = threading.RLock()
@@ -75,7 +87,7 @@ class Reach:
 
     def glance(self) -> None:
         """Look quickly at the small things, since one that has changed may yet change back."""
-        for place, _ in _differing(self._small):
+        for place, _ in _differing(self._small[:GLANCED]):
             self._noticed[place.label] = None
 
     def restore(self) -> None:
@@ -116,7 +128,21 @@ class Reach:
             parts = self._container(label, value)
         if parts is None:
             return self._object(label, value)
-        return () if set(map(type, parts)) <= _ATOMS else [(label, part) for part in parts]
+        if set(map(type, parts)) <= _ATOMS:
+            return ()
+        if len(parts) > SMALL:  # It is data, so one checksum stands for all but a few items.
+            self._keep_digest(label, value)
+            parts = parts[:10]
+        return [(label, part) for part in parts]
+
+    def _keep_digest(self, label: str, value: Any) -> None:
+        """For what can be seen to change, but cannot be put back."""
+        first = _digested(value)
+        self.generators |= {f"{label}{'+' * i}": one for i, one in enumerate(first.generators)}
+        # An iterator shows nothing, so it counts as changed.
+        same = (lambda a, b: False) if isinstance(value, Iterator) else operator.eq
+        place = _Place(label, lambda: [_digested(value).checksum], None, same)
+        self._saved.append((place, [first.checksum]))
 
     def _container(self, label: str, value: Any) -> list[Any] | None:
         if isinstance(value, dict):
@@ -125,7 +151,9 @@ class Reach:
         if isinstance(value, list | set | collections.deque):
             self._keep(label, lambda: list(value), functools.partial(_refill, value))
         elif isinstance(value, np.ndarray):
-            if value.flags.writeable:
+            if value.flags.writeable and value.nbytes > LARGEST_KEPT:
+                self._keep_digest(label, value)
+            elif value.flags.writeable:
                 read, write = lambda: [value.copy()], lambda parts: np.copyto(value, parts[0])
                 self._keep(label, read, write, lambda a, b: a.tobytes() == b.tobytes())
             return list(value.flat) if value.dtype == object else []
@@ -136,15 +164,13 @@ class Reach:
     def _object(self, label: str, value: Any) -> Iterable[tuple[str, Any]]:
         kind = type(value)
         if self._is_users(kind) or is_builtin(kind) or kind is SimpleNamespace:
-            slots = [name for c in kind.__mro__ for name in vars(c).get("__slots__", ())]
-            held = {name: getattr(value, name, None) for name in slots if name[:2] != "__"}
+            members = (item for c in kind.__mro__[:-1] for item in vars(c).items())
+            slots = [name for name, member in members if type(member) is MemberDescriptorType]
+            held = {name: getattr(value, name, None) for name in slots}
             held |= getattr(value, "__dict__", {})
             self._attributes_of(label, value, held)
             return [(kind.__name__, kind), *_attributes(label, held)]
-        # Another library's object can be seen to change, but cannot be put back. An iterator
-        # shows nothing, so it counts as changed.
-        same = (lambda a, b: False) if isinstance(value, Iterator) else operator.eq
-        self._keep(label, lambda: [_pickled(value)], None, same)
+        self._keep_digest(label, value)  # It is another library's.
         return ()
 
     def _class(self, kind: type) -> Iterable[tuple[str, Any]]:
@@ -181,10 +207,14 @@ class Reach:
         ]
         modules = [sys.modules.get(module) for module in code.imports]
         modules += [function.__globals__.get(module) for module in code.globals]
+        known: set[ModuleType] = set()
         for module in modules:
-            if isinstance(module, ModuleType) and self._is_users(
-                SimpleNamespace(__module__=module.__name__)
-            ):
+            if not isinstance(module, ModuleType):
+                continue
+            inner = (vars(module).get(key) for key in code.names)  # as in package.module.x
+            modules += [m for m in inner if isinstance(m, ModuleType) and m not in known]
+            known.update(m for m in modules if isinstance(m, ModuleType))
+            if self._is_users(SimpleNamespace(__module__=module.__name__)):
                 scopes.append((f"{module.__name__}.", vars(module), code.names))
         for prefix, scope, keys in scopes:
             for key in sorted(keys):
@@ -212,33 +242,6 @@ class Reach:
                 scope[key] = parts[0]
 
         self._keep(label, lambda: [scope.get(key, _UNSET)], write)
-
-
-class Uses(NamedTuple):
-    globals: frozenset[str]  # read or set
-    attributes: frozenset[str]  # read
-    imports: frozenset[str]
-    names: frozenset[str]  # all of these, and the attributes that are set
-    codes: frozenset[CodeType]
-
-
-@functools.lru_cache(4096)
-def uses(code: CodeType) -> Uses:
-    """The names in some code, and in the code within it."""
-    steps = list(dis.get_instructions(code))
-
-    def named(*operations: str) -> frozenset[str]:
-        return frozenset(step.argval for step in steps if step.opname in operations)
-
-    found = Uses(
-        named("LOAD_GLOBAL", "STORE_GLOBAL", "LOAD_NAME"),
-        named("LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR", "IMPORT_FROM"),
-        named("IMPORT_NAME"),
-        frozenset(code.co_names),
-        frozenset([code]),
-    )
-    inner = [uses(value) for value in code.co_consts if isinstance(value, CodeType)]
-    return Uses(*(frozenset().union(*sets) for sets in zip(found, *inner, strict=True)))
 
 
 def _differing(saved: list[tuple[_Place, list[Any]]]) -> Iterator[tuple[_Place, list[Any]]]:
@@ -304,8 +307,26 @@ def _contents(cell: Any) -> list[Any]:
         return [_UNSET]
 
 
-def _pickled(value: Any) -> bytes:
-    try:
-        return pickle.dumps(value)
-    except Exception:  # A lock or a connection, which holds nothing that could be compared.
-        return b""
+class _Digester(pickle.Pickler):
+    """Pickles into a checksum, and sets aside the generators that it meets."""
+
+    def __init__(self) -> None:
+        self.checksum = 0
+        self.generators: list[Any] = []
+        super().__init__(self, pickle.HIGHEST_PROTOCOL)
+
+    def write(self, data: Any) -> None:
+        self.checksum = zlib.crc32(pickle.PickleBuffer(data).raw(), self.checksum)
+
+    def reducer_override(self, value: Any) -> Any:
+        if not isinstance(value, GENERATORS):
+            return NotImplemented
+        self.generators.append(value)
+        return int, ()
+
+
+def _digested(value: Any) -> _Digester:
+    digester = _Digester()
+    with contextlib.suppress(Exception):  # A lock or a connection has nothing to compare.
+        digester.dump(value)
+    return digester

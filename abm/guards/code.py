@@ -1,0 +1,55 @@
+"""What a function's bytecode names."""
+
+import dis
+import functools
+from types import CodeType
+from typing import NamedTuple
+
+
+class Uses(NamedTuple):
+    globals: frozenset[str]  # read or set
+    attributes: frozenset[str]  # read
+    imports: frozenset[str]
+    names: frozenset[str]  # all of these, and the attributes that are set
+    codes: frozenset[CodeType]
+
+
+@functools.lru_cache(4096)
+def uses(code: CodeType) -> Uses:
+    """The names in some code, and in the code within it."""
+    steps = list(dis.get_instructions(code))
+
+    def named(*operations: str) -> frozenset[str]:
+        return frozenset(step.argval for step in steps if step.opname in operations)
+
+    found = Uses(
+        named("LOAD_GLOBAL", "STORE_GLOBAL", "LOAD_NAME"),
+        named("LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR", "IMPORT_FROM"),
+        named("IMPORT_NAME"),
+        frozenset(code.co_names),
+        frozenset([code]),
+    )
+    inner = [uses(value) for value in code.co_consts if isinstance(value, CodeType)]
+    return Uses(*(frozenset().union(*sets) for sets in zip(found, *inner, strict=True)))
+
+
+@functools.lru_cache(4096)
+def calls_with_a_constant(code: CodeType, names: frozenset[str]) -> bool:
+    """Whether it has a call such as `default_rng(42)`, to a function with one of these names."""
+    skipped = "PUSH_NULL", "PRECALL", "KW_NAMES"
+    steps = [step for step in dis.get_instructions(code) if step.opname not in skipped]
+    return any(
+        function.opname != "LOAD_CONST"
+        and str(function.argval) in names
+        and argument.opname in ("LOAD_CONST", "LOAD_SMALL_INT")
+        and call.opname == "CALL"
+        for function, argument, call in zip(steps, steps[1:], steps[2:], strict=False)
+    )
+
+
+def reads_variable(code: CodeType, name: str) -> bool:
+    # Since Python 3.13, one instruction may name two variables.
+    named = (step.argval for step in dis.get_instructions(code) if "FAST" in step.opname)
+    return name in code.co_cellvars or any(
+        name in (one if isinstance(one, tuple) else [one]) for one in named
+    )
