@@ -49,4 +49,4 @@ def _limited_groups(membership: Path, root: Path) -> list[tuple[Path, int, tuple
             for folder in (root / controller / part for part in (group, *group.parents)):
                 with contextlib.suppress(OSError, ValueError):  # No limit reads as "max".
                     found.append((folder, int((folder / files[0]).read_text()), files))
-    return found
+    return [group for group in found if group[1] < psutil.virtual_memory().total]

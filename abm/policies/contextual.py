@@ -9,7 +9,7 @@ import numpy as np
 from freeriding import checks
 from freeriding.errors import FreeridingError
 from freeriding.network import EVERYTHING
-from freeriding.policies.ridge import Ridge
+from freeriding.policies.ridge import CentredRidge, Ridge
 from freeriding.policies.samples import (
     BOTH,
     EPOCHS,
@@ -149,11 +149,13 @@ class RidgeGreedy(Policy):
 
     def start(self, view: View) -> None:
         low, high = view.reward_range
-        guess = view.guess if math.isfinite(high - low) else None
-        self.ridge = Ridge(contexts(view), view.arms, self.penalty, guess)
+        parts = contexts(view), view.arms, self.penalty
+        self.ridge = (
+            Ridge(*parts, view.guess) if math.isfinite(high - low) else CentredRidge(*parts)
+        )
 
     def observe(self, pull: Pull) -> None:
-        self.ridge.add(pull)
+        self.ridge.add(pull, pull.arm)
 
     def choose(self, turn: Turn, rng: Rng) -> int:
         self.ridge.refresh()
@@ -178,16 +180,18 @@ class LinUCB(Listener):
 
     def start(self, view: View) -> None:
         self.alpha = settled_alpha(self.alpha, view)
-        self.ridge = Ridge(contexts(view), view.arms, self.penalty, None)
+        self.ridge = CentredRidge(contexts(view), view.arms, self.penalty)
         self.index = np.zeros(view.arms)
+        self.tried = np.zeros(view.arms, bool)
 
     def observe(self, pull: Pull) -> None:
-        self.ridge.add(pull)
+        self.ridge.add(pull, pull.arm)
+        self.tried[pull.arm] = True
 
     def choose(self, turn: Turn, rng: Rng) -> int:
         ridge, reach = self.ridge, self.alpha * math.log(turn.n) / 2
         ridge.refresh()
         for arm in range(len(self.index)):
-            bound = ridge.estimate[arm] + math.sqrt(reach * ridge.variance[arm])
-            self.index[arm] = bound if ridge.tried[arm] else math.inf
+            bound = ridge.estimate[arm] + math.sqrt(reach * ridge.each.variance[arm])
+            self.index[arm] = bound if self.tried[arm] else math.inf
         return argmax(self.index, rng)

@@ -11,35 +11,22 @@ ROUNDING = 1e10
 
 
 class Ridge:
-    """`x` has a row for each neighbour, and the agent's own context last.
+    """Shrinks each arm towards the reward `guess`.
 
-    With a `guess`, each arm is shrunk towards that reward. Without one, it is shrunk towards the
-    regression over all arms together, so that the rewards' zero makes no difference.
+    `x` has a row for each neighbour, and the agent's own context last.
     """
 
-    def __init__(self, x: np.ndarray, arms: int, penalty: float, guess: float | None) -> None:
-        self.x, self.penalty = x, penalty
-        self.learns_prior, self.guess = guess is None, guess or 0.0
+    def __init__(self, x: np.ndarray, arms: int, penalty: float, guess: float = 0.0) -> None:
+        self.x, self.guess = x, guess
         features = x.shape[1]
-        # The regression over all arms is the last, and has next to no penalty.
-        self.penalties = np.append(np.full(arms, penalty), ((x * x).max() or 1) / ROUNDING)
-        self.gram = self.penalties[:, None, None] * np.eye(features)
-        self.moment = np.zeros((arms + 1, features))
-        self.stale = np.ones(arms + 1, bool)
-        self.tried = np.zeros(arms, bool)
-        self.fit = np.zeros(arms + 1)  # x'·gram⁻¹·moment
-        self.variance = np.zeros(arms + 1)  # x'·gram⁻¹·x
-        self.solved = np.zeros((arms + 1, features))  # gram⁻¹·x; for the last, gram⁻¹·moment
+        self.gram = np.tile(penalty * np.eye(features), (arms, 1, 1))
+        self.moment = np.zeros((arms, features))
+        self.stale = np.ones(arms, bool)
         self.estimate = np.zeros(arms)  # of the mean, less the guess
+        self.variance = np.zeros(arms)  # x'·gram⁻¹·x
         self.factor = np.zeros((features + 2, features))
 
-    def add(self, pull: Pull) -> None:
-        self.tried[pull.arm] = True
-        self.accumulate(pull.arm, pull)
-        if self.learns_prior:
-            self.accumulate(len(self.estimate), pull)
-
-    def accumulate(self, arm: int, pull: Pull) -> None:
+    def add(self, pull: Pull, arm: int) -> None:
         x = self.x[min(pull.source, len(self.x) - 1)]
         for i in range(self.moment.shape[1]):
             self.moment[arm, i] += x[i] * (pull.reward - self.guess)
@@ -51,32 +38,54 @@ class Ridge:
         for arm in range(len(self.stale)):
             if self.stale[arm]:
                 self.solve(arm)
-                self.stale[arm] = False
-        for arm in range(len(self.estimate)):
-            self.estimate[arm] = self.fit[arm]
-            if self.learns_prior:
-                for j in range(self.solved.shape[1]):
-                    self.estimate[arm] += self.penalty * self.solved[arm, j] * self.solved[-1, j]
 
     def solve(self, arm: int) -> None:
         """Factor gram as L·L'. Two more rows of the same recurrence give L⁻¹x and L⁻¹moment."""
         d, factor = self.moment.shape[1], self.factor
-        fit = variance = 0.0
+        estimate = variance = 0.0
         for j in range(d):
             factor[d, j], factor[d + 1, j] = self.x[-1, j], self.moment[arm, j]
-            least = self.gram[arm, j, j] / ROUNDING
+            least = self.gram[arm, j, j] * (1 / ROUNDING)
             for i in range(j, d + 2):
                 rest = self.gram[arm, i, j] if i < d else factor[i, j]
                 for m in range(j):
                     rest -= factor[i, m] * factor[j, m]
                 factor[i, j] = math.sqrt(max(rest, least)) if i == j else rest / factor[j, j]
-            fit += factor[d, j] * factor[d + 1, j]
+            estimate += factor[d, j] * factor[d + 1, j]
             variance += factor[d, j] * factor[d, j]
-        self.fit[arm], self.variance[arm] = fit, variance
-        if self.learns_prior:
-            row = d + 1 if arm == len(self.estimate) else d
-            for j in range(d - 1, -1, -1):
-                rest = factor[row, j]
-                for i in range(j + 1, d):
-                    rest -= factor[i, j] * self.solved[arm, i]
-                self.solved[arm, j] = rest / factor[j, j]
+        self.estimate[arm], self.variance[arm], self.stale[arm] = estimate, variance, False
+
+    def substitute(self, row: int, into: np.ndarray) -> None:
+        """After `solve`, row 0 gives gram⁻¹·x, and row 1 gives gram⁻¹·moment."""
+        d = self.moment.shape[1]
+        for j in range(d - 1, -1, -1):
+            rest = self.factor[d + row, j]
+            for i in range(j + 1, d):
+                rest -= self.factor[i, j] * into[i]
+            into[j] = rest / self.factor[j, j]
+
+
+class CentredRidge:
+    """Shrinks each arm towards the regression over all arms, so the rewards' zero is no hint."""
+
+    def __init__(self, x: np.ndarray, arms: int, penalty: float) -> None:
+        self.penalty = penalty
+        self.each, self.all = Ridge(x, arms, penalty), Ridge(x, 1, ((x * x).max() or 1) / ROUNDING)
+        self.weights = np.zeros((arms, x.shape[1]))  # gram⁻¹·x
+        self.prior = np.zeros(x.shape[1])
+        self.estimate = np.zeros(arms)
+
+    def add(self, pull: Pull, arm: int) -> None:
+        self.each.add(pull, arm)
+        self.all.add(pull, 0)
+
+    def refresh(self) -> None:
+        self.all.solve(0)
+        self.all.substitute(1, self.prior)
+        for arm in range(len(self.estimate)):
+            if self.each.stale[arm]:
+                self.each.solve(arm)
+                self.each.substitute(0, self.weights[arm])
+            self.estimate[arm] = self.each.estimate[arm]
+            for j in range(len(self.prior)):
+                self.estimate[arm] += self.penalty * self.weights[arm, j] * self.prior[j]
