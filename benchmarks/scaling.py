@@ -101,8 +101,10 @@ def main() -> None:
 
     few, many = cold("cycle_graph(200)"), cold("havel_hakimi_graph([*range(1, 101)] * 2)")
     print(f"Compiling for 100 distinct degrees against one: {many / few:.2f}× the time")
-    helped, ran = seconds(command("--help"), command("run", "figure1"))
-    print(f"freeriding --help: {helped:.2f} s; all of freeriding run figure1: {ran:.2f} s")
+    helped, ran = seconds(command("--help"), command("run", "figure1", "--reps", "100"))
+    print(
+        f"freeriding --help: {helped:.2f} s; all of freeriding run figure1 --reps 100: {ran:.2f} s"
+    )
 
 
 if __name__ == "__main__":

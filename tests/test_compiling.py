@@ -229,7 +229,7 @@ class UsesADict(Trap):
 @pytest.mark.filterwarnings("ignore:divide by zero")
 @pytest.mark.parametrize("trap", Trap.__subclasses__())
 def test_where_numba_would_differ_the_run_goes_live_and_says_so_once(trap, monkeypatch):
-    monkeypatch.setattr("freeriding.runner.WORTH_COMPILING", 0)
+    monkeypatch.setattr("freeriding.player.WORTH_COMPILING", 0)
     town = alone(trap(), horizon=50)
     with pytest.raises(fr.CannotCompile, match=trap.__name__):
         fr.run(town, reps=1, engine="compiled")

@@ -7,25 +7,21 @@ refused, but put to a test: the work is done again with each agent alone and the
 import contextlib
 import copy
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from freeriding import checks
 from freeriding.copying import independent
 from freeriding.errors import CannotCompile, FreeridingError, some
 from freeriding.guards import randomness
 from freeriding.guards.reach import WATCH, Reach
+from freeriding.guards.watched import Play, Recorded, Watched
 from freeriding.jit.layout import Layout
 from freeriding.ledger import Ledger, Tick
 from freeriding.policy import Policy, Turn, is_stock
 from freeriding.rng import Rng
 from freeriding.town import Town
-
-CALL_BYTES = 300
-
-Play = Callable[[Town, int, Tick], Ledger]
 
 
 def watch(town: Town, *shared: Any) -> Reach:
@@ -58,7 +54,7 @@ def starting(town: Town) -> Iterator[Town]:
         before = watch(town)
         generators = randomness.around(before)
         try:
-            yield _Watched(town, before)
+            yield Watched(town, before)
         except CannotCompile:
             _check_starts(town, before, generators)
             before.restore()
@@ -71,7 +67,7 @@ def _check_starts(town: Town, before: Reach, generators: randomness.Generators) 
         return
     changed, after = before.changed(), watch(town)
     with _restoring(before, after):
-        watched = _Watched(town, before)
+        watched = Watched(town, before)
         policies, places = randomness.traced(
             lambda: watched.start_few(town.users), before, _users_code(town)
         )
@@ -104,7 +100,7 @@ def playing(town: Town, play: Play, reps: range, tick: Tick) -> list[Ledger]:
             town.start_few(town.users)
             before.restore()
             before = watch(town, town.arms)
-        generators, watched = randomness.around(before), _Watched(town, before)
+        generators, watched = randomness.around(before), Watched(town, before)
         ledgers = [watched.played(play, rep, tick) for rep in reps]
 
         changed, drew = before.changed(), generators.used()
@@ -128,14 +124,14 @@ def _audit(
 ) -> None:
     """Play a replication again from the snapshot, and then each agent and each draw apart."""
     before.restore()
-    watched = _Watched(town, before, record=bool(changed))
+    watched = Watched(town, before, record=bool(changed))
     again = randomness.traced(lambda: watched.played(play, rep, _silent), before, _users_code(town))
     for i, recorded in watched.recordings.items():
         before.restore()
         if not recorded.repeats(town.start(i)):
             raise _shares(town.whose(i), changed)
     before.restore()
-    if isinstance(watched.arms, _Recorded) and not watched.arms.repeats(town.arms, shuffled=True):
+    if isinstance(watched.arms, Recorded) and not watched.arms.repeats(town.arms, shuffled=True):
         raise changing_arms(town, changed)
     if not _same(again, ledger):
         if changed:
@@ -159,84 +155,6 @@ def _check_first_choice(town: Town, i: int) -> None:
     for name, state in made[0].items():
         if made[1].get(name) == state:
             raise randomness.refusal(town.whose(i), f"{name}, whose seed is always the same")
-
-
-class _Watched(Town):
-    """A town that notes the generators that its policies hold, and can record all their calls."""
-
-    def __init__(self, town: Town, reach: Reach, *, record: bool = False) -> None:
-        vars(self).update(vars(town))
-        self.reach = reach
-        self.holds_generators, self.record = randomness.may_make_generators(reach), record
-        self.held: dict[int, randomness.Generators] = {}
-        self.recordings: dict[int, _Recorded] = {}
-        if record:
-            calls = town.expected_pulls.mean() * (3 * len(town.names) + len(town.links))
-            advice = "Keep all state on self, where it needs no such check."
-            checks.fits_in_memory("Checking what the policies share", calls * CALL_BYTES, advice)
-            if not is_stock(town.arms):
-                self.arms: Any = _Recorded(town.arms)
-
-    def copy_of(self, i: int) -> Policy:
-        policy = super().copy_of(i)
-        if self.holds_generators:
-            self.held[i] = randomness.Generators(Reach([policy]).generators)
-        return policy
-
-    def start(self, i: int, neighbours: Any = None) -> Any:
-        policy = super().start(i, neighbours)
-        if is_stock(self.agents[i].policy):
-            return policy
-        self.reach.glance()
-        if self.holds_generators:
-            self._check_held(i)
-            self.held[i] = randomness.Generators(Reach([policy]).generators)
-        return self.recordings.setdefault(i, _Recorded(policy)) if self.record else policy
-
-    def played(self, play: Play, rep: int, tick: Tick) -> Ledger:
-        def at_checkpoint(done: float) -> None:
-            if rep == 0:
-                self.reach.glance()
-            tick(done)
-
-        ledger = play(self, rep, at_checkpoint)
-        for i in self.held:
-            self._check_held(i)
-        return ledger
-
-    def _check_held(self, i: int) -> None:
-        if used := self.held[i].used():
-            raise randomness.refusal(self.whose(i), used[0])
-
-
-class _Recorded:
-    """Stands in for a policy or the arms, and keeps each call with its answer."""
-
-    def __init__(self, subject: Any) -> None:
-        self.subject = subject
-        self.calls: list[tuple[str, list[Any], Any]] = []
-
-    def __getattr__(self, method: str) -> Callable[..., Any]:
-        def call(*args: Any) -> Any:
-            kept = [copy.copy(arg) if isinstance(arg, Rng) else arg for arg in args]
-            answer = getattr(self.subject, method)(*args)
-            self.calls.append((method, kept, answer))
-            return answer
-
-        return call
-
-    def repeats(self, other: Any, *, shuffled: bool = False) -> bool:
-        """Whether another object gives the same choices or rewards."""
-        count = len(self.calls)
-        for step in np.random.default_rng(0).permutation(count) if shuffled else range(count):
-            method, args, answer = self.calls[step]
-            try:
-                again = getattr(other, method)(*args)
-            except Exception:  # It needs something that another call left behind.
-                return False
-            if method in ("choose", "draw") and again != answer:
-                return False
-        return True
 
 
 @contextlib.contextmanager

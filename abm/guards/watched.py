@@ -1,0 +1,97 @@
+"""A town whose policies and arms are watched, and can be recorded, as an engine uses them."""
+
+import copy
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from freeriding import checks
+from freeriding.guards import randomness
+from freeriding.guards.reach import Reach
+from freeriding.ledger import Ledger, Tick
+from freeriding.policy import Policy, is_stock
+from freeriding.rng import Rng
+from freeriding.town import Town
+
+CALL_BYTES = 300
+
+Play = Callable[[Town, int, Tick], Ledger]
+
+
+class Watched(Town):
+    """A town that notes the generators that its policies hold, and can record all their calls."""
+
+    def __init__(self, town: Town, reach: Reach, *, record: bool = False) -> None:
+        vars(self).update(vars(town))
+        self.reach = reach
+        self.holds_generators, self.record = randomness.may_make_generators(reach), record
+        self.held: dict[int, randomness.Generators] = {}
+        self.recordings: dict[int, Recorded] = {}
+        if record:
+            calls = town.expected_pulls.mean() * (3 * len(town.names) + len(town.links))
+            advice = "Keep all state on self, where it needs no such check."
+            checks.fits_in_memory("Checking what the policies share", calls * CALL_BYTES, advice)
+            if not is_stock(town.arms):
+                self.arms: Any = Recorded(town.arms)
+
+    def copy_of(self, i: int) -> Policy:
+        policy = super().copy_of(i)
+        if self.holds_generators:
+            self.held[i] = randomness.Generators(Reach([policy]).generators)
+        return policy
+
+    def start(self, i: int, neighbours: Any = None) -> Any:
+        policy = super().start(i, neighbours)
+        if is_stock(self.agents[i].policy):
+            return policy
+        self.reach.glance()
+        if self.holds_generators:
+            self._check_held(i)
+            self.held[i] = randomness.Generators(Reach([policy]).generators)
+        return self.recordings.setdefault(i, Recorded(policy)) if self.record else policy
+
+    def played(self, play: Play, rep: int, tick: Tick) -> Ledger:
+        def at_checkpoint(done: float) -> None:
+            if rep == 0:
+                self.reach.glance()
+            tick(done)
+
+        ledger = play(self, rep, at_checkpoint)
+        for i in self.held:
+            self._check_held(i)
+        return ledger
+
+    def _check_held(self, i: int) -> None:
+        if used := self.held[i].used():
+            raise randomness.refusal(self.whose(i), used[0])
+
+
+class Recorded:
+    """Stands in for a policy or the arms, and keeps each call with its answer."""
+
+    def __init__(self, subject: Any) -> None:
+        self.subject = subject
+        self.calls: list[tuple[str, list[Any], Any]] = []
+
+    def __getattr__(self, method: str) -> Callable[..., Any]:
+        def call(*args: Any) -> Any:
+            kept = [copy.copy(arg) if isinstance(arg, Rng) else arg for arg in args]
+            answer = getattr(self.subject, method)(*args)
+            self.calls.append((method, kept, answer))
+            return answer
+
+        return call
+
+    def repeats(self, other: Any, *, shuffled: bool = False) -> bool:
+        """Whether another object gives the same choices or rewards."""
+        count = len(self.calls)
+        for step in np.random.default_rng(0).permutation(count) if shuffled else range(count):
+            method, args, answer = self.calls[step]
+            try:
+                again = getattr(other, method)(*args)
+            except Exception:  # It needs something that another call left behind.
+                return False
+            if method in ("choose", "draw") and again != answer:
+                return False
+        return True
