@@ -1,14 +1,13 @@
 """Copies of a user's policy or arms that owe nothing to the original."""
 
-import contextlib
 import copy
-from collections.abc import Iterable, Iterator
 from types import BuiltinMethodType, CellType, FunctionType, ModuleType
 from typing import Any, TypeVar
 
 import numpy as np
 
 T = TypeVar("T")
+_MAY_BE_TIED = FunctionType, BuiltinMethodType, tuple
 
 
 def independent(original: T) -> T:
@@ -17,35 +16,57 @@ def independent(original: T) -> T:
     `copy.deepcopy` leaves such functions tied to the original, whose state then never changes.
     """
     fixed = {id(value): value for value in vars(original).values() if _is_constant(value)}
-    plain = copy.deepcopy(original, copied := dict(fixed))
-    held = _callables(part for key, part in copied.items() if key != id(copied))
-    tied = {id(one): one for function in held for one in _tied(function, copied, ())}
-    if not tied:
-        return plain
-
-    memo: dict[int, Any] = dict(fixed)
-    functions = [one for one in tied.values() if isinstance(one, FunctionType)]
-    # Only the cells that lead to the original are new. Others stay shared, as the user made them.
-    cells = {
-        id(cell): (cell, CellType())
-        for function in functions
-        for cell in function.__closure__ or ()
-        if any(id(value) in copied or id(value) in tied for value in _contents([cell]))
-    }
-    for function in functions:
-        closure = tuple(cells.get(id(cell), [cell])[-1] for cell in function.__closure__ or ())
-        memo[id(function)] = FunctionType(function.__code__, function.__globals__, closure=closure)
-    for method in tied.values():
-        if isinstance(method, BuiltinMethodType):
-            memo[id(method)] = getattr(copy.deepcopy(method.__self__, memo), method.__name__)
-    made = copy.deepcopy(original, memo)
-    for old, new in cells.values():
-        new.cell_contents = memo[id(old.cell_contents)]
-    for function in functions:
-        twin = memo[id(function)]
-        twin.__defaults__ = tuple(memo.get(id(v), v) for v in function.__defaults__ or ()) or None
-        twin.__kwdefaults__, twin.__dict__ = function.__kwdefaults__, function.__dict__
+    made = copy.deepcopy(original, memo := dict(fixed))
+    copies = {key: part for key, part in memo.items() if key not in fixed and key != id(memo)}
+    follow = _Follower(copies)
+    for part in list(copies.values()):
+        holder: Any = part if isinstance(part, dict | list) else getattr(part, "__dict__", {})
+        items = holder.items() if isinstance(holder, dict) else enumerate(holder)
+        for key, value in [item for item in items if type(item[1]) in _MAY_BE_TIED]:
+            if (followed := follow(value)) is not value:
+                holder[key] = followed
     return made
+
+
+class _Follower:
+    """Gives a value as the copy should hold it. `copies` has each original's copy, by its id."""
+
+    def __init__(self, copies: dict[int, Any]) -> None:
+        self.copies = copies
+
+    def __call__(self, value: Any) -> Any:
+        if id(value) in self.copies or not self.is_tied(value, ()):
+            return self.copies.get(id(value), value)
+        if isinstance(value, tuple):
+            return tuple(map(self, value))
+        if isinstance(value, BuiltinMethodType):
+            return getattr(self(value.__self__), value.__name__)
+        # Only the cells that lead to the original are new. Others stay shared, as they were made.
+        cells = value.__closure__ or ()
+        tied = [cell for cell in cells if self.is_tied(_contents(cell), ())]
+        for cell in tied:
+            self.copies.setdefault(id(cell), CellType())
+        closure = tuple(self.copies.get(id(cell), cell) for cell in cells)
+        twin = self.copies[id(value)] = FunctionType(
+            value.__code__, value.__globals__, closure=closure
+        )
+        twin.__defaults__, twin.__kwdefaults__ = self(value.__defaults__), value.__kwdefaults__
+        vars(twin).update(vars(value))
+        for cell in tied:
+            self.copies[id(cell)].cell_contents = self(cell.cell_contents)
+        return twin
+
+    def is_tied(self, value: Any, callers: tuple[int, ...]) -> bool:
+        """Whether it leads to something that was copied."""
+        if id(value) in self.copies:
+            return True
+        if type(value) not in _MAY_BE_TIED or id(value) in callers:
+            return False
+        if isinstance(value, FunctionType):
+            parts: Any = [*map(_contents, value.__closure__ or ()), value.__defaults__]
+        else:
+            parts = value if isinstance(value, tuple) else [value.__self__]
+        return any(self.is_tied(part, (*callers, id(value))) for part in parts)
 
 
 def _is_constant(value: Any) -> bool:
@@ -54,31 +75,8 @@ def _is_constant(value: Any) -> bool:
     return isinstance(value, ModuleType)
 
 
-def _callables(values: Iterable[Any]) -> Iterator[Any]:
-    """The functions in these containers, and in the tuples that they hold."""
-    for container in values:
-        if type(container) in (dict, list, tuple):
-            for item in container.values() if isinstance(container, dict) else container:
-                if type(item) in (FunctionType, BuiltinMethodType):
-                    yield item
-                elif type(item) is tuple:
-                    yield from _callables([item])
-
-
-def _tied(function: Any, copied: dict[int, Any], callers: tuple[Any, ...]) -> list[Any]:
-    """The function and those that it encloses, as far as they lead to something that is copied."""
-    if isinstance(function, BuiltinMethodType):
-        return [function] if id(function.__self__) in copied else []
-    if not isinstance(function, FunctionType) or any(function is one for one in callers):
-        return []
-    values = [*_contents(function.__closure__ or ()), *(function.__defaults__ or ())]
-    inner = [one for value in values for one in _tied(value, copied, (*callers, function))]
-    return [function, *inner] if inner or any(id(value) in copied for value in values) else []
-
-
-def _contents(cells: Iterable[CellType]) -> list[Any]:
-    found = []
-    for cell in cells:
-        with contextlib.suppress(ValueError):  # The variable has no value yet.
-            found.append(cell.cell_contents)
-    return found
+def _contents(cell: CellType) -> Any:
+    try:
+        return cell.cell_contents
+    except ValueError:  # The variable has no value yet.
+        return None

@@ -135,14 +135,22 @@ def arguments(policy: Policy) -> dict[str, Any]:
     return {
         name: value
         for name, value in values.items()
-        if name not in defaults or repr(value) != repr(defaults[name])
+        if name not in defaults or _text(value) != _text(defaults[name])
     }
 
 
 def _brief(value: Any) -> str:
     if isinstance(value, dict | list | tuple | np.ndarray) and len(repr(value)) > 80:
         return f"<{len(value)} values>"
-    return repr(value)
+    return _text(value)
+
+
+def _text(value: Any) -> str:
+    """Its repr, but with a set in order, since a copy or another process may list it otherwise."""
+    if type(value) not in (set, frozenset) or not value:
+        return repr(value)
+    items = "{" + ", ".join(sorted(map(repr, value))) + "}"
+    return items if type(value) is set else f"frozenset({items})"
 
 
 def argmax(values: Any, rng: Rng) -> int:

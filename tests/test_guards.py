@@ -202,11 +202,12 @@ class HasFunctionsOfItself(LeastPulled):
             return self.counts
 
         self.sign, self.seen = 1, []
-        self.least, self.note = lambda: np.argmin(self.sign * counts()), self.seen.append
+        self.rules = (lambda: np.argmin(self.sign * counts()),)
+        self.note = self.seen.append
 
     def choose(self, turn, rng):
         self.note(turn.n)
-        return int(self.least()) if len(self.seen) == turn.n else 0
+        return int(self.rules[0]()) if len(self.seen) == turn.n else 0
 
 
 def test_functions_made_in_init_follow_each_copy():
