@@ -153,9 +153,11 @@ def game(
     else:
         output.figure("Price of anarchy", found.price_of_anarchy, "price_of_anarchy")
         used = found.price_of_anarchy.iloc[0]
+        count = f"{used.explorers} explorer{'s' * int(used.explorers != 1)}"
+        which = f"{count} ({used.who})" if "who" in used and used.explorers else count
         output.say(
             f"That is {_plain(used.total)} over the optimum's {_plain(used.optimum_total)}, for "
-            f"the equilibrium whose explorers are: {used.get('who', used.explorers)}."
+            f"the equilibrium with {which}."
         )
         if (found.equilibria.total > used.total).any():
             output.say("The costlier ones are left out, since on the means a player would switch.")

@@ -230,7 +230,7 @@ def test_the_commands(command, tmp_path, name, plot):
     code, text = command(name, "yelp", *args.split())
     assert code == 0, text
     assert "This needs" in text
-    assert ("free ride" if name == "burden" else "equilibrium whose explorers are") in text
+    assert ("free ride" if name == "burden" else "the equilibrium with") in text
     assert (tmp_path / "a" / plot).exists()
 
 
