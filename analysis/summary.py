@@ -164,9 +164,9 @@ def by_round(rows: pd.DataFrame, at: Sequence[int], value: str = "regret") -> pd
     """A value with a column for each of these checkpoints, and a row for each rep and agent."""
     rows = rows[rows.t.isin(_recorded(rows, at))]
     grouped = rows.groupby(["rep", "agent", "role"], sort=False)
-    table = np.full((grouped.ngroups, len(at)), np.nan)
-    table[grouped.ngroup(), places(rows.t, at)] = rows[value]
-    return pd.DataFrame(table, grouped.size().index, list(at))
+    # Over instances, `rep` numbers the instance, whose replications are averaged here.
+    means = rows[value].groupby([grouped.ngroup().to_numpy(), rows.t.to_numpy()]).mean()
+    return means.unstack()[list(at)].set_axis(grouped.size().index)
 
 
 def places(names: pd.Series, among: Iterable[Any]) -> np.ndarray:

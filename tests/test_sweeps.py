@@ -1,3 +1,4 @@
+import math
 import os
 import signal
 import subprocess
@@ -84,6 +85,14 @@ def test_instances_have_their_own_luck_and_are_the_unit():
     assert towns.nunique() == 5
     row = analysis.summary(result).iloc[0]
     assert [row["mean"], row.se, row.reps] == pytest.approx([towns.mean(), towns.sem(), 5])
+
+
+def test_growth_over_instances_uses_every_replication():
+    fixed = FIXED | {"graph": "ring", "horizon": 100}
+    result = analysis.sweep(scenarios.network, {}, fixed=fixed, instances=3, reps=4)
+    paid = result.regret.query("role == 'explorer'").groupby("t").regret.mean()
+    slope = analysis.growth(result, by="role").set_index("role").slope["explorer"]
+    assert slope == pytest.approx((paid[100] - paid[10]) / math.log(10))
 
 
 def test_a_full_disk_stops_it_and_the_same_call_goes_on(serial, tmp_path, monkeypatch):
