@@ -8,6 +8,7 @@ from .arms import (
     LinearDiscrete,
     LinearGaussian,
 )
+from .copying import independent
 from .errors import CannotCompile, FallbackWarning, FreeridingError, ScenarioWarning, explain
 from .files.graphs import read_graph
 from .files.table import Table
@@ -93,6 +94,7 @@ __all__ = [
     "checks",
     "duration",
     "explain",
+    "independent",
     "intervals",
     "load",
     "named",

@@ -1,6 +1,5 @@
 """Ways to get a town explored, and what each does to total regret and to fairness."""
 
-import copy
 import dataclasses
 from collections.abc import Hashable
 from typing import Any
@@ -22,7 +21,7 @@ class TakesTurns(fr.Policy):
     def __init__(
         self, explorer: fr.Policy, rider: fr.Policy, seat: int, duty: int, cycle: int
     ) -> None:
-        self.explorer, self.rider = (fr.pull_by_pull(copy.deepcopy(p)) for p in (explorer, rider))
+        self.explorer, self.rider = (fr.pull_by_pull(fr.independent(p)) for p in (explorer, rider))
         self.seat, self.duty, self.cycle = seat, duty, cycle
         self.needs = {*explorer.needs, *rider.needs}
 
@@ -113,7 +112,7 @@ def _listening(explorer: Any, rider: fr.Policy) -> fr.Policy:
     """The explorer with `listen` on, if it has that and the riders' edges would serve it."""
     if not hasattr(explorer, "listen"):
         return explorer
-    listener = copy.deepcopy(explorer)
+    listener = fr.independent(explorer)
     listener.listen = True
     return listener if set(listener.needs) <= set(rider.needs) else explorer
 

@@ -256,6 +256,20 @@ class Pools(fr.Policy):
         return fr.argmax(self.totals, rng)
 
 
+def test_a_rider_with_a_lambda_of_itself_still_learns_on_a_rota():
+    class Counts(fr.CountGreedy):
+        def __init__(self):
+            super().__init__()
+            self.counts = np.zeros(3)
+            self.best = lambda: int(np.argmax(self.counts))
+
+        def choose(self, turn, rng):
+            return self.best()
+
+    result = fr.run(pair(fr.Fixed(2), TakesTurns(fr.UCB(), Counts(), 0, 0, 1)), reps=1)
+    assert result.regret.regret.max() == pytest.approx(0.6)
+
+
 @pytest.mark.parametrize("policy", [Pools(), fr.CountGreedy(watch="ann"), fr.Greedy()])
 def test_a_rider_that_is_never_on_duty_plays_as_it_would_alone(policy):
     def pulled(rider):
