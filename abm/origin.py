@@ -38,12 +38,19 @@ def named(function: Callable[..., Scenario]) -> Callable[..., Scenario]:
             call.arguments[name] = parameters.convert(name, value, kinds[name], known)
         call.apply_defaults()
         # This comes first, since the function may change a list that it is given.
-        origin = _origin(function, call.arguments)
-        origin["literals"] = dict(_literals(call.arguments, kinds, known))
+        recorded = {name: parameters.recorded(value) for name, value in call.arguments.items()}
+        exact = dict(_literals(call.arguments, recorded, kinds, known))
 
         scenario = function(*call.args, **call.kwargs)
         if not isinstance(scenario, Scenario):
             raise FreeridingError(f"{function.__name__} must return a Scenario, not {scenario!r}.")
+        origin = {
+            "function": f"{function.__module__}:{function.__qualname__}",
+            "parameters": recorded,
+            # Hashing comes last, so that a file past its size limit is refused without being read.
+            "files": _files(function, call.arguments),
+            "literals": exact,
+        }
         scenario = copy.copy(scenario)
         object.__setattr__(scenario, "origin", origin)
         return scenario
@@ -58,23 +65,22 @@ def parse_policy(text: str) -> Policy:
     return parameters.convert("This", text, Policy, vars(policies))
 
 
-def _origin(function: Callable[..., Any], arguments: dict[str, Any]) -> dict[str, Any]:
+def _files(function: Callable[..., Any], arguments: dict[str, Any]) -> dict[str, Any]:
     files = {name: value for name, value in arguments.items() if isinstance(value, Path)}
     if not function.__module__.startswith(f"{__package__}."):
         files["(source)"] = Path(function.__code__.co_filename)
     return {
-        "function": f"{function.__module__}:{function.__qualname__}",
-        "parameters": {name: parameters.recorded(value) for name, value in arguments.items()},
-        "files": {
-            name: {"path": str(file.resolve()), "sha256": sha256(file)}
-            for name, file in files.items()
-            if file.is_file()
-        },
+        name: {"path": str(file.resolve()), "sha256": sha256(file)}
+        for name, file in files.items()
+        if file.is_file()
     }
 
 
 def _literals(
-    arguments: dict[str, Any], kinds: dict[str, Any], known: dict[str, Any]
+    arguments: dict[str, Any],
+    recorded: dict[str, Any],
+    kinds: dict[str, Any],
+    known: dict[str, Any],
 ) -> Iterator[tuple[str, str | None]]:
     """The exact text of each argument that its JSON would not give back, or None if it has none."""
     for name, value in arguments.items():
@@ -84,7 +90,7 @@ def _literals(
             yield name, None
             continue
         with contextlib.suppress(FreeridingError, ValueError):
-            again = parameters.convert(name, parameters.recorded(value), kinds[name], known)
+            again = parameters.convert(name, recorded[name], kinds[name], known)
             if literals.write(again) == text:
                 continue
         yield name, text

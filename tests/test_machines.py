@@ -99,6 +99,14 @@ def test_too_many_instances_are_refused_at_once(command):
     assert "at most 100,000" in command("burden", "yelp", "--instances", 10**9)[1]
 
 
+def test_a_file_past_its_limit_is_refused_without_being_hashed(tmp_path, monkeypatch):
+    monkeypatch.setattr("freeriding.origin.sha256", pytest.fail)
+    with (file := tmp_path / "reviews.csv").open("wb") as sparse:
+        sparse.truncate(2 * 10**9)
+    with refused("the limit is 1 GB"):
+        scenarios.yelp(ratings=file)
+
+
 def test_every_scenario_is_described_in_windows_1252():
     code = """
 import contextlib, sys
