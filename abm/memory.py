@@ -19,7 +19,7 @@ _VERSIONS = {
 
 def free() -> int:
     """The bytes left by the machine, by `ulimit`, and by a container or a cluster's job."""
-    return max(0, min(psutil.virtual_memory().available, *_under_ulimit(), *_in_cgroups(), 2**63))
+    return max(0, min([psutil.virtual_memory().available, *_under_ulimit(), *_in_cgroups()]))
 
 
 def _under_ulimit() -> Iterator[int]:

@@ -12,7 +12,7 @@ import pandas as pd
 
 import freeriding as fr
 from freeriding.analysis.intervals import interval, proportion
-from freeriding.analysis.pairing import like_with_like
+from freeriding.analysis.pairing import Pairing
 from freeriding.analysis.sweep_cells import cells, each_cell, labelled, over_instances, varied
 
 VALUES = "regret", "realized_regret", "hindsight_regret", "reward", "pulls"
@@ -60,8 +60,9 @@ def compare(
     groups = [grouping(by)[0], "t"]
 
     def difference(rows: pd.DataFrame, base: pd.DataFrame) -> pd.DataFrame:
+        rows, base = _at(rows, t), _at(base, t)
         if by == "role":
-            rows, base = like_with_like(rows, base, results)
+            rows, base, agents = pairing.like_with_like(rows, base)
         one, other = samples(rows, groups, t, value), samples(base, groups, t, value)
         if t is None:  # each at its own horizon
             other = other.rename(lambda _: rows.t.max(), level="t")
@@ -73,13 +74,10 @@ def compare(
             raise fr.FreeridingError(f"The two have no {by} and round in common.")
         table = interval(paired, groups, level)
         if by == "role":
-            members = rows[["role", "agent", *rows.columns.intersection(["param_instance"])]]
-            towns = rows.param_instance.nunique() if over_instances(result) else 1
-            counts = members.drop_duplicates().role.value_counts() / towns
-            table["agents"] = counts[table.index.get_level_values("role")].to_numpy()
+            table["agents"] = table.index.get_level_values("role").map(agents)
         return table
 
-    results = [result, *([against] if isinstance(against, fr.Result) else [])]
+    pairing = Pairing(result, against) if isinstance(against, fr.Result) else Pairing(result)
     if isinstance(against, fr.Result):
         if varied(result) or varied(against):
             raise fr.FreeridingError("Compare the cells of a sweep by naming a varied parameter.")
@@ -141,11 +139,14 @@ def samples(rows: pd.DataFrame, groups: list[str], t: Any, value: str) -> pd.Ser
     """One mean for each group and unit, at the checkpoints that `t` asks for."""
     if fr.checks.one_of("value", value, VALUES) not in rows:
         raise fr.FreeridingError(f"Run with hindsight=True to get {value}.")
-    if not isinstance(t, str):
-        rows = rows[rows.t.isin(_recorded(rows, t))]
-    else:
+    return _at(rows, t).groupby([*groups, "rep"], sort=False)[value].mean()
+
+
+def _at(rows: pd.DataFrame, t: Any) -> pd.DataFrame:
+    if isinstance(t, str):
         fr.checks.one_of("t", t, ["all"])
-    return rows.groupby([*groups, "rep"], sort=False)[value].mean()
+        return rows
+    return rows[rows.t.isin(_recorded(rows, t))]
 
 
 def _recorded(rows: pd.DataFrame, t: Any) -> list[int]:
@@ -162,7 +163,7 @@ def _recorded(rows: pd.DataFrame, t: Any) -> list[int]:
 
 def by_round(rows: pd.DataFrame, at: Sequence[int], value: str = "regret") -> pd.DataFrame:
     """A value with a column for each of these checkpoints, and a row for each rep and agent."""
-    rows = rows[rows.t.isin(_recorded(rows, at))]
+    rows = _at(rows, at)
     grouped = rows.groupby(["rep", "agent", "role"], sort=False)
     # Over instances, `rep` numbers the instance, whose replications are averaged here.
     means = rows[value].groupby([grouped.ngroup().to_numpy(), rows.t.to_numpy()]).mean()

@@ -63,9 +63,10 @@ def starting(town: Town) -> Iterator[Town]:
 
 
 def _check_starts(town: Town, before: Reach, generators: randomness.Generators) -> None:
-    if not (before.changed() or generators.used() or randomness.may_make_generators(before)):
+    changed = before.changed()
+    if not (changed or generators.used() or randomness.may_make_generators(before)):
         return
-    changed, after = before.changed(), watch(town)
+    after = watch(town)
     with _restoring(before, after):
         watched = Watched(town, before)
         policies, places = randomness.traced(
