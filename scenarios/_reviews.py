@@ -1,5 +1,6 @@
 """The reviews of a town's restaurants, from a user's file or made up."""
 
+import itertools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,7 @@ RESTAURANT = [
     for thing in ("restaurant", "place", "business", "venue", "item", "movie", "film", "product")
     for label in ("", "id", "name")
 ]
+PRODUCT_CODES = ("asin",), ("parent asin",), ("gmap id",)  # for a file with none of the above
 RATING = "rating", "stars", "score", "overall", "overall rating", "star rating", "review rating"
 ASPECTS = [
     form.format(aspect)
@@ -46,14 +48,21 @@ def read(
     aspects: Sequence[str] | None,
     titles: pd.Series | None,
     encoding: str | None,
+    skip_bad_rows: bool,
 ) -> Reviews:
     """The reviews of the `most` most-reviewed restaurants, among `titles` if given."""
     if rating and aspects:
         raise fr.FreeridingError("Set rating_column or aspects, not both.")
     chosen = [name for name in (restaurant, rating, *(aspects or ())) if name]
-    known = [*RESTAURANT, *RATING, *ASPECTS, *chosen]
-    table = fr.Table(path, known, headerless=("user", "item", "rating"), encoding=encoding)
-    column = table.column("restaurant_column", RESTAURANT, restaurant)
+    usual = RESTAURANT, *PRODUCT_CODES
+    table = fr.Table(
+        path,
+        [*itertools.chain(*usual), *RATING, *ASPECTS, *chosen],
+        headerless=("user", "item", "rating"),
+        encoding=encoding,
+        skip_bad_rows=skip_bad_rows,
+    )
+    column = table.column("restaurant_column", next(filter(table.matching, usual), ()), restaurant)
     found = () if rating else aspects or table.matching(ASPECTS)
     if not aspects and len(found) == 1 and table.matching(RATING):  # a lone `value` may be the bill
         found = ()
@@ -61,16 +70,23 @@ def read(
     rated = sorted((table.column("aspects", (), name) for name in found), key=str.casefold)
     rated = rated or [table.column("rating_column", RATING, rating)]
 
-    names, ratings = table.text(column), table.numbers(rated)
-    left_out = {"are totals": table.totals}
+    ratings = table.numbers(rated)
+    names = table.text(column)
     keep = (names != "") & ratings.notna().all(axis=1)
-    left_out["have a blank"] = (~keep).sum()
+    table.omitted.add("have a blank", (~keep).sum())
     if titles is not None:
-        left_out["are of other businesses"] = (keep & ~names.isin(titles.index)).sum()
+        table.omitted.add("are of other businesses", (keep & ~names.isin(titles.index)).sum())
         keep &= names.isin(titles.index)
     names, ratings = names[keep], ratings[keep]
     if ratings.empty:
-        raise fr.FreeridingError(f"No review is left in {path}. {rows_left_out(left_out)}")
+        raise fr.FreeridingError(f"No review is left in {path}. {table.omitted}")
+    if not table.has_header and not restaurant:
+        _check_order(path, table.text("user")[keep], names)
+    if not table.has_header and not (rating or aspects) and ratings.rating.max() > 100:
+        raise fr.FreeridingError(
+            f"{path} has no header, and its third column reaches {ratings.rating.max():,.0f}, "
+            "which is no usual rating. Set rating_column to the ratings' position, as in 3 or 4."
+        )
 
     tops = ratings.max()
     if not aspects and tops.max() > max(10, 2 * tops.min()):
@@ -78,7 +94,7 @@ def read(
             f"In {path}, {tops.idxmax()} reaches {tops.max():g} and {tops.idxmin()} only "
             f"{tops.min():g}. Set aspects to the columns that are ratings on one scale."
         )
-    counts = names.value_counts()[lambda counts: counts > 0].to_dict()
+    counts = names.value_counts().to_dict()
     title = {name: name for name in counts} if titles is None else titles.to_dict()
     top = sorted(counts, key=lambda name: (-counts[name], title[name]))[:most]
     # Sorted, so that the order of a file's rows changes no result
@@ -90,7 +106,7 @@ def read(
         [
             f"Read {len(ratings):,} reviews of {len(counts):,} restaurants from {path.name} "
             f"({table.form}): {', '.join(rated)} by {column}, from {low:g} to {high:g}. "
-            + rows_left_out(left_out),
+            + table.account([column, *rated], counts),
             f"The file is taken as the truth: a visit to one of the {len(top)} most-reviewed "
             f"restaurants draws one of its {counts[top[-1]]:,} to {counts[top[0]]:,} "
             "reviews. The run does not rank restaurants.",
@@ -98,14 +114,28 @@ def read(
     )
 
 
-def rows_left_out(counts: dict[str, int]) -> str:
-    reasons = [f"{count:,} that {reason}" for reason, count in counts.items() if count]
-    return f"Rows left out: {'; '.join(reasons) or 'none'}."
+def _check_order(path: Path, users: pd.Series, items: pd.Series) -> None:
+    """Amazon's rating files put the item first. Read as usual, reviewers would be restaurants."""
+    people, places = users.nunique(), pd.Series(items.unique())
+    if len(items) < 2 * len(places) and len(places) >= 2 * people:
+        sign = f"its {len(places):,} names have about one review each"
+    elif places.str.fullmatch(r"A(?=.*\d)[0-9A-Z]{11,27}").mean() > 0.9:
+        sign = "its names look like those of Amazon's reviewers"
+    else:
+        return
+    raise fr.FreeridingError(
+        f"{path} has no header, and its second column may hold the reviewers, since {sign}. Set "
+        "restaurant_column=1 if the order is item, user, rating, or restaurant_column=2 if it is "
+        "user, item, rating."
+    )
 
 
-def business_names(path: Path, city: str | None, category: str | None) -> pd.Series:
-    """Names by id, from Yelp's business file. A chain's branches are told apart by their ids."""
-    table = fr.Table(path, ["business_id", "name", "city", "categories"])
+def business_names(
+    path: Path, city: str | None, category: str | None, skip_bad_rows: bool
+) -> tuple[pd.Series, str]:
+    """Names by id, from Yelp's business file, and a note. Ids tell a chain's branches apart."""
+    known = ["business_id", "name", "city", "categories"]
+    table = fr.Table(path, known, skip_bad_rows=skip_bad_rows)
 
     def column(name: str) -> pd.Series:
         return table.text(table.column(name, (), name)).astype(str)
@@ -119,5 +149,7 @@ def business_names(path: Path, city: str | None, category: str | None) -> pd.Ser
         listed = column("categories").str.casefold().str.split(r"\s*,\s*")
         wanted = fr.checks.one_of("category", category.casefold(), listed.explode().unique())
         keep &= listed.map(lambda categories: wanted in categories)
+    note = f"Kept {keep.sum():,} of {len(ids):,} businesses from {path.name}. {table.omitted}"
     ids, names = ids[keep], names[keep]
-    return names.where(~names.duplicated(keep=False), names + " (" + ids + ")").set_axis(ids)
+    titles = names.where(~names.duplicated(keep=False), names + " (" + ids + ")")
+    return titles.set_axis(ids), note

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import freeriding as fr
-from freeriding.scenarios import _market
+from freeriding.scenarios import _ad_reports, _market
 
 TIERS = {
     "none": (set(), fr.GaussianThompson()),
@@ -57,6 +57,7 @@ def ads(
     impressions_column: str | None = None,
     clicks_column: str | None = None,
     encoding: str | None = None,
+    skip_bad_rows: bool = False,
 ) -> fr.Scenario:
     """Advertisers look for the best niche, and one subscribes to a service that watches the rest.
 
@@ -78,21 +79,23 @@ def ads(
     instance: which random audiences, and which synthetic market.
     impressions_column, clicks_column: those columns, if they have no usual names.
     encoding: the file's encoding, if it is not UTF-8, UTF-16 or Windows-1252.
+    skip_bad_rows: leave out rows that cannot be read, and count them.
     """
     fr.checks.whole("rivals", rivals, most=10**6)
     fr.checks.whole("niches", niches, least=1, most=10**6)
     fr.checks.whole("impressions", impressions, least=1, most=10**12)
     of_mixes, of_rates = np.random.default_rng(fr.checks.whole("instance", instance)).spawn(2)
     if report is not None:
-        rates, notes = _market.read(
+        counts, note = _ad_reports.read(
             report,
-            niches,
             niche=niche,
             segment=segment,
             impressions=impressions_column,
             clicks=clicks_column,
             encoding=encoding,
+            skip_bad_rows=skip_bad_rows,
         )
+        rates, notes = _market.fitted(counts, niches, note)
     elif niche or segment or impressions_column or clicks_column:
         raise fr.FreeridingError("Set report to the file that these parameters describe.")
     else:

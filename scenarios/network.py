@@ -1,7 +1,7 @@
 import math
 from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import networkx as nx
 import numpy as np
@@ -59,6 +59,9 @@ def network(
     means: Sequence[float] = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9),
     horizon: int = 1000,
     instance: int = 0,
+    relation: str | None = None,
+    encoding: str | None = None,
+    skip_bad_rows: bool = False,
 ) -> fr.Scenario:
     """Explorers and riders on any graph, with any view along its edges.
 
@@ -76,9 +79,15 @@ def network(
     means: the Bernoulli arms' means.
     horizon: the number of rounds.
     instance: which random graph, and which random seats.
+    relation: which of a file's networks to read, or the column in which 0 means no link.
+    encoding: the file's encoding, if it is not UTF-8, UTF-16 or Windows-1252.
+    skip_bad_rows: leave out rows of an edge list that cannot be read, and count them.
     """
     size = 30 if agents is None else agents
-    links = _links(graph, size, directed, fr.checks.whole("instance", instance))
+    reading = {"directed": directed, "relation": relation, "encoding": encoding}
+    reading["skip_bad_rows"] = skip_bad_rows or None
+    given = {name: value for name, value in reading.items() if value is not None}
+    links = _links(graph, size, given, fr.checks.whole("instance", instance))
     for observer, _, edge in links.edges(data=True):
         if sees is not None:
             edge["sees"] = sees
@@ -96,13 +105,15 @@ def network(
     return fr.Scenario(fr.Bernoulli(means), cast, links, horizon=horizon, notes=notes)
 
 
-def _links(graph: str | Path | nx.Graph, size: int, directed: bool | None, seed: int) -> nx.Graph:
+def _links(graph: str | Path | nx.Graph, size: int, reading: dict[str, Any], seed: int) -> nx.Graph:
     if isinstance(graph, Path):
         if not graph.suffix and not graph.exists():
             fr.checks.one_of("graph", str(graph), SHAPES)
-        links = fr.read_graph(graph, directed=directed)
-    elif directed is not None:
-        raise fr.FreeridingError("directed applies only to a graph that is read from a file.")
+        links = fr.read_graph(graph, **reading)
+    elif reading:
+        raise fr.FreeridingError(
+            f"{min(reading)} applies only to a graph that is read from a file."
+        )
     elif isinstance(graph, str):
         fr.checks.whole("agents", size, least=2)
         edges = size**2 if graph == "complete" else 8 * size

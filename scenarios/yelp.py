@@ -38,6 +38,7 @@ def yelp(
     city: str | None = None,
     category: str | None = None,
     encoding: str | None = None,
+    skip_bad_rows: bool = False,
 ) -> fr.Scenario:
     """A town of diners, where some explore and review, and others only read the reviews.
 
@@ -61,6 +62,7 @@ def yelp(
     restaurant_column, rating_column, aspects: its columns, if they have no usual names.
     businesses: the Yelp Open Dataset's business file, for names and for city and category.
     encoding: the file's encoding, if it is not UTF-8, UTF-16 or Windows-1252.
+    skip_bad_rows: leave out rows that cannot be read, and count them.
     """
     fr.checks.whole("restaurants", restaurants, least=1)
     fr.checks.number("diversity", diversity, least=0, most=1)
@@ -69,7 +71,9 @@ def yelp(
     if businesses is None and (city or category):
         raise fr.FreeridingError("city and category need businesses, the file that holds them.")
     if ratings is not None:
-        titles = businesses and _reviews.business_names(businesses, city, category)
+        titles, note = None, None
+        if businesses is not None:
+            titles, note = _reviews.business_names(businesses, city, category, skip_bad_rows)
         places, scale, notes = _reviews.read(
             ratings,
             restaurants,
@@ -78,7 +82,9 @@ def yelp(
             aspects=aspects,
             titles=titles,
             encoding=encoding,
+            skip_bad_rows=skip_bad_rows,
         )
+        notes += [note] if note else []
     elif businesses or restaurant_column or rating_column or aspects:
         raise fr.FreeridingError("Set ratings to the file that these parameters describe.")
     else:

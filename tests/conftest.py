@@ -4,6 +4,7 @@ import matplotlib
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 
+import freeriding as fr
 from freeriding import cli
 
 matplotlib.use("agg")
@@ -39,3 +40,14 @@ def command(monkeypatch, capsys, tmp_path):
         return stop.value.code, printed.out + printed.err
 
     return run
+
+
+@pytest.fixture
+def read(tmp_path):
+    """The graph in a file of this content."""
+
+    def read(content, name="g.csv", **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return fr.read_graph(tmp_path / name, **options)
+
+    return read

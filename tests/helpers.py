@@ -77,3 +77,7 @@ def arms_pulled(result, agent, rep=0):
 
 def refused(pattern):
     return pytest.raises(fr.FreeridingError, match=pattern)
+
+
+def links(graph):
+    return {f"{u}>{v}" if graph.is_directed() else "-".join(sorted([u, v])) for u, v in graph.edges}

@@ -1,3 +1,6 @@
+import io
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -53,7 +56,9 @@ def test_a_report_as_platforms_export_it(saved, tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (CLEAN.replace("4000,4", "3,4"), "line 2, column clicks: there cannot be 4 clicks on 3"),
+        (CLEAN.replace("4000,4", "3,2004"), "line 2: .*niche '007' has 2,010 clicks on 2,003"),
+        (CLEAN.replace("2000,6", "0,6"), "line 3: .*segment 'old / F' has 6 clicks on 0"),
+        (CLEAN.replace("4000,4", "4000,-4"), "line 2: a count cannot be negative"),
         (CLEAN.replace("2000,6", "2000,6.5"), "line 3, column clicks: '6.5' is not a whole number"),
         (f"{CLEAN}Gesamt,x,x,507000,1012\n", "line 6: it sums all other rows"),
         (CLEAN.replace("gender", "keyword"), "Set niche.*interest, keyword"),
@@ -151,3 +156,69 @@ def test_a_sweep_says_when_a_parameter_changes_a_policy_too():
     assert "CountGreedy() for placements; Greedy(listen=True) for rates" in said
     assert said.count("changes with") == 1
     assert "changes with" not in notes(rival=["UCB", "Greedy"])
+
+
+MICROSOFT = """\
+"Report Name: Words"
+"Report Time: 5/1/2025,5/31/2025"
+"Time Zone: (GMT-08:00) Pacific Time (US & Canada); Tijuana"
+"Last Completed Available Day: 6/1/2025"
+"Potential Incomplete Data: false"
+"Rows: 2"
+
+"CampaignName","Keyword","Impressions","Clicks"
+"c","hats","2000","2"
+"c","caps","1000","9"
+
+"@2025 Microsoft Corporation. All rights reserved. "
+"""
+EXPORTS = {
+    "microsoft": MICROSOFT,
+    "microsoft, saved again": MICROSOFT.replace('"\n', '",,,\n').replace('"Clicks",,,', "Clicks"),
+    "microsoft's grid": "Status,Keyword,Clicks,Impr.\nOn,hats,2,2000\nOn,caps,9,1000\n"
+    "Search total,-,11,3000\nOverall total,-,11,3000\n",
+    "google, with a late click": "Search term,Ad group,Clicks,Impr.\nall hats,hats,0,2000\n"
+    "red hat,hats,2,0\ncap,caps,9,1000\nTotal: Account,,11,3000\n",
+    "google's interactions": "Campaign,Interactions,Impr.\nhats,2,2000\ncaps,9,1000\n",
+    "meta": "Ad name,Impressions,Clicks (all),Link clicks\nResults from 2 ads,3000,70,11\n"
+    "hats,2000,40,2\ncaps,1000,30,9\n",
+    "meta, pivoted": "Campaign,Day,Impressions,Link clicks\nhats,All,2000,2\nhats,1 May,900,1\n"
+    "hats,2 May,1100,1\ncaps,All,1000,9\ncaps,1 May,1000,9\n",
+    "amazon": "Targeting,Customer Search Term,Impressions,Clicks\nhats,a,2000,2\ncaps,b,1000,9\n",
+}
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_each_platforms_export_needs_no_parameter(name, tmp_path):
+    (file := tmp_path / "a.csv").write_text(EXPORTS[name])
+    town = scenarios.ads(report=file)
+    assert town.arms.names == ("hats", "caps")
+    assert town.arms.per_thousand.ravel() == pytest.approx([1, 9])
+    assert re.match(r"Read 3,000 impressions \S+ and 11 clicks", town.notes[0])
+
+
+def test_a_segment_in_two_cases_is_one_and_a_niche_is_reported(tmp_path):
+    (file := tmp_path / "a.csv").write_text(CLEAN.replace("007,young,F", "007,Young,f"))
+    assert scenarios.ads(report=file).arms.per_thousand.tolist() == [
+        pytest.approx(rates) for rates in RATES.values()
+    ]
+    file.write_text(CLEAN.replace("cars,young,F,1000", "Cars,young,F,1000"))
+    assert "kept apart: 'Cars' and 'cars'" in scenarios.ads(report=file).notes[0]
+
+
+def test_bad_rows_can_be_left_out_and_counted(tmp_path):
+    bad = "cars,old,F,< 10,0\ncars,old,F,5,-1\nvans,old,F,1,2\n"
+    (file := tmp_path / "a.csv").write_text(CLEAN + bad)
+    town = scenarios.ads(report=file, skip_bad_rows=True)
+    assert town.arms.per_thousand == pytest.approx(np.array(list(RATES.values())))
+    assert "3 that are bad" in town.notes[0]
+
+
+def test_a_workbooks_merged_labels_belong_to_each_row_and_its_other_sheets_are_named(tmp_path):
+    rows = pd.read_csv(io.StringIO(CLEAN), dtype={"interest": str})
+    with pd.ExcelWriter(file := tmp_path / "a.xlsx") as book:
+        pd.DataFrame(["Read me"]).to_excel(book, sheet_name="About")
+        rows.groupby(["gender", "interest", "age"]).sum().to_excel(book, sheet_name="Data")
+    town = scenarios.ads(report=file)
+    assert town.arms.per_thousand == pytest.approx(np.array(list(RATES.values())))
+    assert "sheet Data, the fullest; not About" in town.notes[0]

@@ -5,7 +5,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import refused, shared
+from helpers import links, refused, shared
 
 import freeriding as fr
 
@@ -29,19 +29,6 @@ REAL = {
 def test_real_graphs_have_their_counts(name):
     graph = fr.read_graph(shared(f"graphs/{name}"))
     assert (len(graph), graph.number_of_edges(), graph.is_directed()) == REAL[name]
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="g.csv", **options):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return fr.read_graph(tmp_path / name, **options)
-
-    return read
-
-
-def links(graph):
-    return {f"{u}>{v}" if graph.is_directed() else "-".join(sorted([u, v])) for u, v in graph.edges}
 
 
 TWO_WAY, ONE_WAY = {"007-7", "7-NA"}, {"007>7", "7>NA"}
@@ -154,9 +141,9 @@ def test_pajeks_lists_and_mixed_sections(read):
         ("g.csv", "", "is empty"),
         ("g.csv", "source,target\n", "no links"),
         ("g.csv", "a,b\nb,c\nc", "line 3: 1 cells"),
-        ("g.txt", "1 2 3\n2 4\n3 4\n", "line 2: 2 cells"),
+        ("g.txt", "1 2 3\n2 4\n3 4\n", "line 1: 3 cells.*adjacency list"),
         ("g.csv", "person,friend\nann,bob\nbob,cy\n", "line 1: .*a header or a link"),
-        ("g.txt", "Ann Lee Bo Ray\nBo Ray Ann Lee\n", "line 1: spaces"),
+        ("g.txt", "Ann Lee Bo Ray\nAnn Ray Cy Fox\n", "line 1: .*spaces"),
         ("g.csv", ",a,b,c\na,0,1,0\nb,1,0,0\n", "line 3: .*2 rows do not match its 3"),
         ("g.csv", "u,v,sees\na,b,actons\n", "line 2: .*Did you mean 'actions'"),
         ("g.csv", "u,v,dealy\na,b,1\n", "rename the column 'dealy'"),
@@ -183,3 +170,95 @@ def test_the_size_limit_holds_after_unpacking(read, monkeypatch):
     monkeypatch.setattr("freeriding.files.graphs.MAX_BYTES", 1000)
     with refused("limit"):
         read(gzip.compress(b"a,b\n" * 999), "g.csv.gz")
+
+
+SURVEY = "{}\nann,bob,{}\nbob,ann,{}\nbob,cy,{}\ncy,bob,{}\ncy,dee,{}\n"
+
+
+@pytest.mark.parametrize(
+    "header", ["", "ego,alter,tie", "from,to,asksAdvice", "Var1,Var2,Freq", "who,whom,weight"]
+)
+@pytest.mark.parametrize(
+    "ties", ["1 0 2 0 0", "0.5 0.0 -1 -0 NA", "TRUE FALSE TRUE FALSE FALSE", "yes no yes no no"]
+)
+def test_a_survey_lists_pairs_that_have_no_tie(read, header, ties):
+    graph = read(SURVEY.format(header, *ties.split()))
+    assert (links(graph), len(graph)) == ({"ann>bob", "bob>cy"}, 4)
+    assert f"Left out {2 if 'NA' in ties else 3} pairs" in graph.graph["reading"]
+
+
+@pytest.mark.parametrize("column", ["Id", "key", "timestamp", "start_year", "delay"])
+def test_a_zero_that_is_no_weight_removes_nothing(read, column):
+    assert read(SURVEY.format(f"source,target,{column}", *range(5))).number_of_edges() == 5
+
+
+def test_of_several_ties_the_user_picks_one(read):
+    text = SURVEY.format("ego,alter,advice,friend", "1,0", "0,0", "0,1", "0,1", "1,1")
+    with refused("a 0 under advice, friend .*Set relation"):
+        read(text)
+    graph = read(text, relation="Advice")
+    assert links(graph) == {"ann>bob", "cy>dee"}
+    assert "Not used: friend" in graph.graph["reading"]
+    assert read(text, relation="all").number_of_edges() == 5
+    with refused("Did you mean 'friend'"):
+        read(text, relation="freind")
+
+
+def test_a_blank_weight_is_a_link_only_among_real_weights(read):
+    assert read(SURVEY.format("u,v,weight", 2, "", 1, "", 3)).number_of_edges() == 5
+    with refused("line 3: a blank among ones"):
+        read(SURVEY.format("u,v,weight", 1, "", 1, "", 1))
+
+
+@pytest.mark.parametrize("twin", ["Zoe\u0308 Li", "Zoë\u00a0Li", "Zoë  Li\u200b", "Ｚoë Li"])
+def test_names_that_look_the_same_are_one_agent(read, twin):
+    assert links(read(f"u,v\nZoë Li,a\n{twin},b\n")) == {"Zoë Li-a", "Zoë Li-b"}
+    assert links(read(f",Zoë Li,a\n{twin},0,1\na,0,0\n")) == {"Zoë Li>a"}
+
+
+def test_names_that_differ_in_case_stay_apart_and_the_run_says_so(tmp_path):
+    (file := tmp_path / "g.csv").write_text("u,v\nAnn,x²\nann,x2\n007,7\n", "utf-8")
+    town = fr.scenarios.network(graph=file)
+    assert len(town.agents) == 6
+    assert town.notes[0].endswith("kept apart: 'Ann' and 'ann'.")
+
+
+def test_all_that_is_dropped_is_said(read):
+    graph = read("My club\nsource,target,met\na,b,x\na,b,y\nb,b,z\nSource: our own survey\n")
+    assert links(graph) == {"a-b"}
+    for part in "self-links (1)", "repeats (1)", "Not used: met", "1 that are titles", "a footer":
+        assert part in graph.graph["reading"]
+
+
+def test_bad_rows_can_be_left_out_and_counted(read):
+    text = 'u,v,delay\na,b,1\nb\n"b,c,1\nc,d,soon\nd,e,-1\n,f,1\n"e",a,2\n'
+    with refused("line 4: .*skip_bad_rows=True"):
+        read(text)
+    graph = read(text, skip_bad_rows=True)
+    assert links(graph) == {"a-b", "a-e"}
+    assert "5 that are bad" in graph.graph["reading"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "pupil,copies\nann,bob\ncy,bob\ndee,eve\n",
+        "number,pupil\n1,ann\n2,bob\n",
+        "Id,Label\n1,ann\n2,bob\n",
+        "6 6\n1 2\n2 3\n3 4\n4 5\n5 6\n6 1\n",
+        pd.DataFrame(nx.karate_club_graph().edges).to_csv(header=False),
+    ],
+)
+def test_what_may_not_be_a_list_of_links_is_refused(read, text):
+    with refused("line 1: .*names the columns source and target"):
+        read(text)
+
+
+def test_an_adjacency_list_is_read_under_its_own_ending(read):
+    graph = read("ann;bob\nbob;cy; Dee Fox\neve\n", "g.adjlist")
+    assert (links(graph), len(graph)) == ({"ann-bob", "bob-cy", "Dee Fox-bob"}, 5)
+
+
+def test_empty_columns_beside_a_table_change_nothing(read):
+    assert links(read(",a,b,\n,b,c,\n")) == {"a-b", "b-c"}
+    assert links(read(",a,b,c,\na,0,1,0,\nb,0,0,1,\nc,0,0,0,\n")) == {"a>b", "b>c"}

@@ -1,5 +1,6 @@
 import hashlib
 import io
+import json
 
 import numpy as np
 import pandas as pd
@@ -219,3 +220,93 @@ def test_words_in_a_review_and_a_bill_called_value_mislead_nothing(tmp_path):
     file.write_text("0,1,2\nu,A,5\n")
     with refused("pandas' header"):
         scenarios.yelp(ratings=file)
+
+
+def rated(tmp_path, text, name="r.csv", **options):
+    (file := tmp_path / name).write_bytes(text.encode() if isinstance(text, str) else text)
+    town = scenarios.yelp(ratings=file, **options)
+    return dict(zip(town.arms.names, town.arms.means(None), strict=True)), town.notes[0]
+
+
+def test_names_that_look_the_same_are_one_and_near_ones_are_reported(tmp_path):
+    text = "place,stars\nSeñor Pez,5\nSen\u0303or\u00a0Pez,2\nJo's,1\nJO’S,3\n"
+    found, note = rated(tmp_path, text)
+    assert found == {"Señor Pez": 3.5, "Jo's": 1, "JO’S": 3}
+    assert """kept apart: 'JO’S' and "Jo's\"""" in note
+
+
+def test_bad_rows_can_be_left_out_and_counted(tmp_path):
+    text = 'place,stars\na,5\na,Like\na,"2\nb,1\nb,4,4\n"b",2\nc\na,4\n'
+    with refused("line 4: a quotation.*skip_bad_rows=True"):
+        rated(tmp_path, text)
+    found, note = rated(tmp_path, text, skip_bad_rows=True)
+    assert found == {"a": 4.5, "b": 1.5}
+    assert "4 that are bad" in note
+
+
+def test_a_stray_byte_is_refused_with_the_way_past_it(tmp_path):
+    data = b"place,text,stars\n" + b"a,We liked the caf\xe9 very much,5\n" * 9 + b"b,so \x9d so,1"
+    with refused("line 11: the byte 0x9d .*Set encoding"):
+        rated(tmp_path, data)
+    assert rated(tmp_path, data, encoding="latin-1")[0] == {"a": 5, "b": 1}
+
+
+def test_a_row_of_data_is_never_the_header(tmp_path):
+    with refused("likeliest header is: who, what, liking, trip, topic"):
+        rated(tmp_path, "who,what,liking,trip,topic\nu,a,5,Solo,x\nv,a,3,Business,Food\nw,b,1,y,z")
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [(f"p{i % 2}", f"u{i}", 1 + 2 * (i % 2)) for i in range(8)],
+        [(f"p{i}", f"A{user}XQ7RMT2KD9LB", 1 + 2 * i) for i in range(2) for user in range(2)],
+    ],
+)
+def test_a_file_that_seems_to_put_the_item_first_is_not_guessed_at(tmp_path, rows):
+    text = pd.DataFrame(rows).to_csv(header=False, index=False)
+    with refused("restaurant_column=1 if the order is item, user, rating"):
+        rated(tmp_path, text)
+    assert rated(tmp_path, text, restaurant_column="1")[0] == {"p0": 1, "p1": 3}
+    assert len(rated(tmp_path, text, restaurant_column="2")[0]) == len({row[1] for row in rows})
+
+
+def test_without_a_header_a_time_or_an_index_is_no_rating(tmp_path):
+    text = "1,10,978300760,5\n2,10,978300761,4\n"
+    with refused("Set rating_column"):
+        rated(tmp_path, text)
+    assert rated(tmp_path, text, rating_column="4")[0] == {"10": 4.5}
+    with refused("may only number the rows"):
+        rated(tmp_path, "0,7,10,5\n1,8,10,4\n2,8,20,1\n")
+    assert rated(tmp_path, ",7,10,5\n,8,10,4\n")[0] == {"10": 4.5}
+
+
+@pytest.mark.parametrize("orient", ["records", "columns", "split", "table"])
+@pytest.mark.parametrize("indent", [0, 2])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_json_in_one_piece(tmp_path, orient, indent, encoding):
+    (file := tmp_path / "r.json").write_text(
+        table().to_json(orient=orient, indent=indent), encoding
+    )
+    assert means(file, restaurants=3) == MEANS
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_json_lines_of_any_length_and_with_late_columns(tmp_path, encoding):
+    records = [{"asin": "a"}] * 1500 + [{"asin": "a", "overall": None}] * 1500
+    records += [{"asin": "a", "overall": 5, "text": "so good " * 500_000}]
+    records += [{"asin": "a", "overall": "2.5"}, {"asin": 2**60 + 1, "overall": 1.0}]
+    records += [{"asin": "a", "overall": float("nan")}]
+    text = "\n".join(map(json.dumps, records))
+    found, note = rated(tmp_path, text.encode(encoding), "r.jsonl")
+    assert found == {"a": 3.75, str(2**60 + 1): 1}
+    assert "3,001 that have a blank" in note
+
+
+def test_a_broken_line_of_json_is_a_bad_row(tmp_path):
+    text = 'Log: {"pla\n{"place": "a", "stars": 5}\n\n[1]\n{"place": "a", "stars": 2}\n{"place": "a'
+    with refused("line 1: .*skip_bad_rows=True"):
+        rated(tmp_path, text, "r.json")
+    found, note = rated(tmp_path, text, "r.json", skip_bad_rows=True)
+    assert found == {"a": 3.5}
+    assert "3 that are bad" in note

@@ -2,12 +2,12 @@
 
 import math
 import re
-from pathlib import Path
 
 import pandas as pd
 from babel.numbers import parse_decimal
 
 from freeriding.errors import FreeridingError
+from freeriding.files.omitted import Omitted
 
 BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--"}
 LOCALES = "en_US", "de_DE"  # decimal points, and decimal commas
@@ -30,8 +30,13 @@ def is_number(text: str) -> bool:
     return text.isdigit() or any(number(text, locale) is not None for locale in LOCALES)
 
 
-def parse(cells: pd.DataFrame, path: Path, separator: str, *, whole: bool = False) -> pd.DataFrame:
-    """`cells` holds text, indexed by line. With `whole`, 1.234 and 1,234 can only be counts."""
+def parse(
+    cells: pd.DataFrame, separator: str, omitted: Omitted, *, whole: bool = False
+) -> pd.DataFrame:
+    """`cells` holds text, indexed by line. With `whole`, 1.234 and 1,234 can only be counts.
+
+    Bad rows are missing from the answer, if `omitted` lets them pass.
+    """
     texts = {text for column in cells for text in cells[column].unique()}
     readings = [{text: number(text, locale) for text in texts} for locale in LOCALES]
     faults = [
@@ -39,23 +44,28 @@ def parse(cells: pd.DataFrame, path: Path, separator: str, *, whole: bool = Fals
         for reading in readings
     ]
     if all(faults):
-        fewest = min(faults, key=lambda bad: cells.isin(bad).to_numpy().sum())
-        raise refusal(cells, fewest, path, f"is not a {'whole ' * whole}number")
+        found = min(map(cells.isin, faults), key=lambda found: found.to_numpy().sum())
+        line, column = _first(found)
+        bad = found.any(axis=1)
+        problem = f"{cells.at[line, column]!r} is not a {'whole ' * whole}number."
+        omitted.bad(line, problem, bad.sum(), column)
+        return parse(cells[~bad], separator, omitted, whole=whole)
     if whole and not any(faults):  # nobody writes a count with three decimals
         readings = [{text: max(reading[text] for reading in readings) for text in texts}] * 2  # type: ignore[type-var]
     # Between commas, a comma in a number is seldom a decimal one.
     if not any(faults) and separator not in ("", ","):
         doubts = [text for text in texts if str(readings[0][text]) != str(readings[1][text])]
         if doubts:
-            raise refusal(cells, doubts, path, "could have a decimal mark or a thousands separator")
+            line, column = _first(cells.isin(doubts))
+            raise FreeridingError(
+                f"{omitted.path}, {omitted.place(line, column)}: {cells.at[line, column]!r} could "
+                "have a decimal mark or a thousands separator."
+            )
     reading = readings[1 if faults[0] else 0]
-    return pd.DataFrame({column: cells[column].map(reading).astype(float) for column in cells})
+    values = {column: cells[column].map(reading).astype(float) for column in cells}
+    return pd.DataFrame(values, cells.index)
 
 
-def refusal(cells: pd.DataFrame, texts: list[str], path: Path, problem: str) -> FreeridingError:
-    found = cells.isin(texts)
+def _first(found: pd.DataFrame) -> tuple[int, str]:
     line = found.any(axis=1).idxmax()
-    column = found.loc[line].idxmax()
-    return FreeridingError(
-        f"{path}, line {line}, column {column}: {cells.at[line, column]!r} {problem}."
-    )
+    return line, found.loc[line].idxmax()

@@ -1,24 +1,24 @@
-"""A file as text, or as rows of cells, however it was saved."""
+"""Delimited text or a workbook, as rows of cells."""
 
 import csv
-import gzip
-import io
 import itertools
 import re
-import zlib
+from collections import deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import chardet
 import clevercsv
-import pandas as pd
+from python_calamine import CalamineSheet, CalamineWorkbook
 
-from freeriding.errors import FreeridingError
+from freeriding.errors import FreeridingError, some
+from freeriding.files.omitted import Omitted
+from freeriding.files.text import check_size, suffix
 
-ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 WORKBOOKS = ".xlsx", ".xlsm", ".xls", ".ods"
+_QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*"')
+_SENTENCE = re.compile(r"©|:\s|(\S+\s+){3}\S")
 
 
 class Row(NamedTuple):
@@ -32,114 +32,113 @@ class Rows(NamedTuple):
     form: str  # what was detected, in words
 
 
-def suffix(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+def split(text: str, encoding: str, omitted: Omitted) -> Rows:
+    separator, lines = _separator(text), _lines(text)
+    form = f"{encoding}, separated by {(SEPARATORS | {' ': 'spaces'}).get(separator, separator)}"
+    if separator == "::":
+        lines, separator = (line.replace("::", "\t") for line in lines), "\t"
+    elif separator == " ":
+        lines = (" ".join(line.split()) for line in lines)
+    return Rows(_cells(lines, separator, omitted), separator, form)
 
 
-def check_size(path: Path, limit: float) -> None:
-    try:
-        size = path.stat().st_size
-    except OSError as error:
-        raise FreeridingError(f"Cannot read {path}: {error.strerror}.") from None
-    if size > limit:
-        raise FreeridingError(
-            f"{path} holds {size / 1e9:,.2f} GB, and the limit is {limit / 1e9:g} GB."
-        )
-
-
-def read_bytes(path: Path, limit: int) -> bytes:
-    check_size(path, limit)
-    try:
-        if path.suffix.lower() != ".gz":
-            data = path.read_bytes()
-        else:
-            with gzip.open(path) as file:
-                data = file.read(limit + 1)
-    except (OSError, EOFError, zlib.error) as error:
-        raise FreeridingError(
-            f"Cannot read {path}: {getattr(error, 'strerror', None) or error}."
-        ) from None
-    if len(data) > limit:
-        raise FreeridingError(f"Unpacked, {path} is past the limit of {limit / 1e9:g} GB.")
-    if not data.strip():
-        raise FreeridingError(f"{path} is empty.")
-    return data
-
-
-def read_text(path: Path, limit: int, encoding: str | None) -> tuple[str, str]:
-    """The text with plain line ends, and its encoding."""
-    data = read_bytes(path, limit)
-    if encoding is None:
-        found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)
-        if (encoding := found["encoding"]) is None:
-            raise FreeridingError(f"{path} is not a text file.")
-    try:
-        text = io.TextIOWrapper(io.BytesIO(data), encoding).read()
-    except (UnicodeError, LookupError) as error:
-        raise FreeridingError(f"Cannot read {path} as {encoding}: {error}.") from None
-    if "\0" in text:
-        raise FreeridingError(
-            f"{path} is not text in {encoding}: it holds NUL bytes. Set encoding."
-        )
-    return text, "ASCII" if data.isascii() and len(text) * 2 > len(data) else encoding
-
-
-def read_rows(path: Path, limit: int, encoding: str | None) -> Rows:
-    if suffix(path) in WORKBOOKS:
-        return _sheet(path, limit)
-    return split(path, *read_text(path, limit, encoding))
-
-
-def split(path: Path, text: str, encoding: str) -> Rows:
-    sample = [line for line in itertools.islice(lines(text), 300) if line.strip()]
-    sample = [line for line in sample if line.lstrip()[0] not in "#%"] or sample
-    dialect = (
-        clevercsv.Detector().detect("".join(sample), delimiters=SEPARATORS) if sample else None
-    )
-
-    def is_usual(mark: str) -> bool:
-        return 2 * sum(mark in line.strip() for line in sample) >= len(sample)
-
-    # Tabs on some lines and spaces on others
-    mixed = len({len(line.split()) for line in sample}) == 1 < len({s.count("\t") for s in sample})
-    source: Iterable[str] = lines(text)
-    if is_usual("::"):
-        source, separator, name = (line.replace("::", "\t") for line in source), "\t", "::"
-    elif dialect and dialect.delimiter and is_usual(dialect.delimiter) and not mixed:
-        separator, name = dialect.delimiter, SEPARATORS[dialect.delimiter]
-    else:
-        source, separator, name = (" ".join(line.split()) for line in source), " ", "spaces"
-    return Rows(_cells(path, source, separator), separator, f"{encoding}, separated by {name}")
-
-
-def lines(text: str) -> Iterator[str]:
+def _lines(text: str) -> Iterator[str]:
     return (match[0] for match in re.finditer(r".+\n?|\n", text))
 
 
-def _cells(path: Path, source: Iterable[str], separator: str) -> Iterator[Row]:
+def _separator(text: str) -> str:
+    """What stands within quotes separates nothing, and titles have no say."""
+    top = _QUOTED.sub('"x"', "".join(itertools.islice(_lines(text), 300)))
+    sample = [line for line in _lines(top) if line.strip()]
+    sample = [line for line in sample if line.lstrip()[0] not in "#%"] or sample
+
+    def is_usual(mark: str) -> bool:
+        marked = [mark in line.strip() for line in sample]
+        below_titles = marked[marked.index(True) :] if sum(marked) > 1 else marked
+        return any(marked) and 2 * sum(marked) >= len(below_titles)
+
+    if is_usual("::"):
+        return "::"
+    marks = list(filter(is_usual, SEPARATORS))
+    # Tabs on some lines and spaces on others
+    mixed = len({len(line.split()) for line in sample}) == 1 < len({s.count("\t") for s in sample})
+    if not marks or mixed:
+        return " "
+    table = "".join(line for line in sample if any(mark in line for mark in marks))
+    dialect = clevercsv.Detector().detect(table, delimiters=marks)
+    return (dialect and dialect.delimiter) or " "
+
+
+def _cells(lines: Iterator[str], separator: str, omitted: Omitted) -> Iterator[Row]:
     # A space after a closing quote is harmless, but a strict reader refuses it.
     padded = re.compile(f'" +(?={re.escape(separator)}|$)')
-    source = (padded.sub('"', line) if '" ' in line else line for line in source)
-    reader = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=True)
+    taken: list[str] = []  # the lines of the row being read
+    again: deque[str] = deque()
+
+    def source() -> Iterator[str]:
+        while (text := again.popleft() if again else next(lines, None)) is not None:
+            taken.append(text)
+            yield padded.sub('"', text) if '" ' in text else text
+
     line = 1
-    try:
-        for cells in reader:
-            if any(stripped := [cell.strip() for cell in cells]):
-                yield Row(line, stripped)
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise FreeridingError(f"{path}, line {line}: a quotation is broken ({error}).") from None
+    while True:
+        try:
+            for cells in csv.reader(
+                source(), delimiter=separator, skipinitialspace=True, strict=True
+            ):
+                if any(stripped := [cell.strip() for cell in cells]):
+                    yield Row(line, stripped)
+                line += len(taken)
+                taken.clear()
+            return
+        except csv.Error as error:
+            omitted.bad(line, f"a quotation is broken ({error}).")
+            # An open quote swallows the good rows after it, so those are read again.
+            again.extendleft(reversed(taken[1:]))
+            line += 1
+            taken.clear()
 
 
-def _sheet(path: Path, limit: int) -> Rows:
+def without_footer(rows: Iterable[Row], omitted: Omitted) -> Iterator[Row]:
+    """A footer is a run of lines at the end, each of which holds one sentence."""
+    held: list[Row] = []
+    for row in rows:
+        if not any(row.cells[1:]) and _SENTENCE.search(row.cells[0]):
+            held.append(row)
+            continue
+        if held:
+            yield from held
+            held.clear()
+        yield row
+    omitted.add("are a footer", len(held))
+
+
+def sheet(path: Path, limit: int) -> Rows:
     """The workbook's fullest sheet."""
     check_size(path, limit // 10)  # it is zipped
+    merges = suffix(path) != ".ods"  # calamine cannot see them there
     try:
-        sheets = pd.read_excel(
-            path, sheet_name=None, header=None, dtype=str, na_filter=False, engine="calamine"
-        )
+        with CalamineWorkbook.from_path(path) as book:
+            sheets = [book.get_sheet_by_name(n, load_merged_cells=merges) for n in book.sheet_names]
+        fullest = max(sheets, key=lambda each: each.height * each.width)
+        values = _unmerged(fullest) if merges else fullest.to_python(skip_empty_area=False)
     except Exception as error:  # calamine's own errors share no base with Python's
         raise FreeridingError(f"Cannot read {path} as a workbook: {error}.") from None
-    name, sheet = max(sheets.items(), key=lambda item: item[1].size)
-    cells = ([cell.strip() for cell in row] for row in sheet.itertuples(index=False))
-    return Rows((Row(*row) for row in enumerate(cells, 1) if any(row[1])), "", f"sheet {name}")
+    others = [each.name for each in sheets if each is not fullest and each.height]
+    form = f"sheet {fullest.name}" + (f", the fullest; not {some(others)}" if others else "")
+    cells = (list(map(_shown, row)) for row in values)
+    return Rows((Row(*row) for row in enumerate(cells, 1) if any(row[1])), "", form)
+
+
+def _unmerged(sheet: CalamineSheet) -> list[list[Any]]:
+    """A label that is merged down several rows belongs to each. A count would be counted twice."""
+    values = sheet.to_python(skip_empty_area=False)
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges:
+        for row in values[top + 1 : bottom + 1]:
+            if column < len(row) and (column == 0 or isinstance(values[top][column], str)):
+                row[column] = values[top][column]
+    return values
+
+
+def _shown(value: Any) -> str:
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()

@@ -1,10 +1,15 @@
 """Adjacency matrices, in which a row observes a column."""
 
+import io
+import re
+
 import numpy as np
 import pandas as pd
 
-from freeriding.files import numbers
-from freeriding.files.links import Link, Listing, refuse
+from freeriding import checks
+from freeriding.errors import FreeridingError, some
+from freeriding.files.graphs import weights
+from freeriding.files.graphs.listing import NODE_BYTES, Link, Listing, refuse
 from freeriding.files.rows import Row
 
 WIDE = 5  # columns of numbers, which no edge list of about as many rows has
@@ -56,12 +61,31 @@ def read(rows: list[Row]) -> Listing | None:
     return None
 
 
-def from_entries(names: list[str], rows: np.ndarray, columns: np.ndarray) -> Listing:
+def read_market(text: str) -> list[Listing]:
+    from scipy import io as scipy_io
+    from scipy import sparse
+
+    # Network Repository's copies begin with one % too few.
+    text = re.sub(r"\A\s*%+MatrixMarket", "%%MatrixMarket", text)
+    height, width, entries, *_ = scipy_io.mminfo(io.StringIO(text))
+    if height != width:
+        raise FreeridingError(f"the matrix is {height} by {width}, and must be square.")
+    checks.fits_in_memory("This graph", (height + entries) * NODE_BYTES, "Check its size line.")
+    matrix = sparse.coo_array(scipy_io.mmread(io.StringIO(text)))
+    matrix.data = np.nan_to_num(matrix.data)
+    listing = _listing([str(i + 1) for i in range(height)], *matrix.nonzero())
+    listing.form = "Matrix Market"
+    if zeros := np.count_nonzero(matrix.data == 0):
+        listing.notes.append(f"Left out {zeros:,} entries of 0, as no link.")
+    return [listing]
+
+
+def _listing(names: list[str], rows: np.ndarray, columns: np.ndarray) -> Listing:
     pairs = list(zip(rows.tolist(), columns.tolist(), strict=True))
     directed = set(pairs) != {pair[::-1] for pair in pairs}
-    links = [Link(names[i], names[j], {}, directed) for i, j in pairs]
+    links = [Link(names[i], names[j], {}, directed) for i, j in pairs if directed or i <= j]
     reason = "with each row observing its columns" if directed else "since it is symmetric"
-    return Listing(links, {name: {} for name in names}, reason=reason)
+    return Listing("a matrix", links, {name: {} for name in names}, reason=reason)
 
 
 def _looks_so(rows: list[Row]) -> bool:
@@ -75,15 +99,13 @@ def _numeric(rows: list[Row], start: int) -> bool:
 
 
 def _is_entry(cell: str) -> bool:
-    return cell.lower() in ("true", "false") or numbers.is_number(cell)
+    return weights.size(cell) is not None
 
 
 def _entry(cell: str) -> int:
     """1 for a link, 0 for none or a blank, and 2 for a link of another weight."""
-    if cell.lower() in (*numbers.BLANKS, "false"):
-        return 0
-    value = 1 if cell.lower() == "true" else numbers.number(cell.replace(",", "."))
-    return int(value) if value in (0, 1) else 2
+    value = weights.size(cell)
+    return 2 if value is None else 1 if value == 1 else 2 if abs(value) > 0 else 0
 
 
 def _entries(rows: list[Row], start: int, names: list[str], columns: list[str]) -> Listing:
@@ -91,14 +113,16 @@ def _entries(rows: list[Row], start: int, names: list[str], columns: list[str]) 
         if len(row.cells) - start != len(columns):
             refuse(row, f"{len(row.cells) - start} entries, in a matrix of {len(columns)} columns.")
     if len(rows) != len(columns) or sorted(names) != sorted(set(columns)):
-        refuse(rows[-1], f"the matrix's {len(rows)} rows do not match its {len(columns)} columns.")
+        odd = some(map(repr, sorted(set(names) ^ set(columns))), 5)
+        problem = f"the matrix's {len(rows)} rows do not match its {len(columns)} columns."
+        refuse(rows[-1], problem + (f" On one side only: {odd}." if odd else ""))
     cells = pd.DataFrame([row.cells[start:] for row in rows], names, columns, object)[names]
     codes, texts = pd.factorize(cells.to_numpy().ravel())
     for text in texts:
         if not _is_entry(text):
             refuse(next(r for r in rows if text in r.cells[start:]), f"{text!r} is not a number.")
     linked = np.array([_entry(text) != 0 for text in texts])[codes].reshape(cells.shape)
-    listing = from_entries(names, *np.nonzero(linked))
-    missing = np.isin(texts, ["NA", "NaN", "nan", "N/A"])[codes].sum()
-    listing.form = f"; {missing:,} missing entries taken as no link" if missing else ""
+    listing = _listing(names, *np.nonzero(linked))
+    if missing := np.isin(texts, ["NA", "NaN", "nan", "N/A"])[codes].sum():
+        listing.notes.append(f"Took {missing:,} missing entries as no link.")
     return listing

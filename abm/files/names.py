@@ -1,0 +1,40 @@
+"""Names that look the same are the same. Those that look nearly so are reported."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+
+from freeriding.errors import some
+
+# Soft hyphens, spaces of no width and marks of writing direction. Joiners can change a glyph.
+_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+# Ligatures, and letters of full or half width. NFKC on all the text would also turn x² into x2.
+_VARIANTS = re.compile("[\ufb00-\ufb06\uff01-\uffee]+")
+_STRAY_STOP = re.compile(r"\.0?(?= |$)")
+
+
+def clean(name: str) -> str:
+    """One spelling for all that a reader could not tell apart."""
+    if not name.isascii():
+        name = _VARIANTS.sub(lambda match: unicodedata.normalize("NFKC", match[0]), name)
+        name = unicodedata.normalize("NFC", _INVISIBLE.sub("", name))
+    return " ".join(name.rstrip("\0").split())
+
+
+def plain(heading: str) -> str:
+    """A column's name without its case, spaces and punctuation, or RecBole's mark of its type."""
+    return re.sub(r":(token|float)$|[\W_]", "", clean(heading)).casefold()
+
+
+def look_alikes(names: Iterable[object]) -> list[str]:
+    """A sentence on the names that differ only in letter case or a stray mark, if there are any."""
+    groups = defaultdict(list)
+    for name in map(str, names):
+        groups[_STRAY_STOP.sub("", name.casefold().replace("’", "'"))].append(name)
+    alike = sorted(" and ".join(map(repr, sorted(g))) for g in groups.values() if len(g) > 1)
+    if not alike:
+        return []
+    return [
+        f"These names differ only in case or punctuation, and are kept apart: {some(alike, 5)}."
+    ]
