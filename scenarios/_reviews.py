@@ -98,7 +98,8 @@ def read(
     title = {name: name for name in counts} if titles is None else titles.to_dict()
     top = sorted(counts, key=lambda name: (-counts[name], title[name]))[:most]
     # Sorted, so that the order of a file's rows changes no result
-    reviews = {title[name]: ratings[names == name].sort_values(rated).to_numpy() for name in top}
+    groups = ratings[names.isin(top)].groupby(names)
+    reviews = {title[name]: groups.get_group(name).sort_values(rated).to_numpy() for name in top}
     low, high = ratings.min().min(), ratings.max().max()
     return Reviews(
         reviews,

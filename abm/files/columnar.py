@@ -1,10 +1,10 @@
 """Parquet and JSON, of which only the wanted columns are kept, as text."""
 
 import array
+import functools
 import io
 import itertools
 import math
-import sys
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -58,7 +58,7 @@ def _spell(value: Any) -> str:
         if value.is_integer() and abs(value) >= 2**53:
             raise ValueError(f"{value} has lost digits. Store such names as text.")
         value = None if math.isnan(value) else int(value) if value.is_integer() else value
-    return "" if value is None else sys.intern(str(value).strip())
+    return "" if value is None else str(value).strip()
 
 
 def _records(path: Path, encoding: str | None, omitted: Omitted) -> Iterator[tuple[int, Any]]:
@@ -119,6 +119,7 @@ def _gather(
     header: dict[str, None] = {}
     columns: dict[str, list[str]] = {}
     numbers = array.array("q")
+    spell = functools.lru_cache(None, typed=True)(_spell)  # equal values then share one string
     for number, record in records:
         if not isinstance(record, dict):
             omitted.bad(number, "it is not one JSON object.")
@@ -129,5 +130,6 @@ def _gather(
             columns |= {name: [""] * len(numbers) for name in new if wanted(name)}
         numbers.append(number)
         for name, column in columns.items():
-            column.append(_spell(record.get(name)))
+            value = record.get(name)
+            column.append(str(value) if type(value) in (list, dict) else spell(value))
     return list(header), pd.DataFrame(columns, np.asarray(numbers), dtype=object)

@@ -32,7 +32,7 @@ def from_text(text: str, encoding: str, omitted: Omitted, *, adjacency: bool) ->
     rows = split(_ATTRIBUTES.sub("", text) if extras else text, encoding, omitted)
     listing = from_rows(rows, omitted, comments)
     if extras:
-        listing.is_table = False
+        listing.is_table = False  # networkx lists only the links that exist
         listing.links = [_with(link, extras.get(link.line or 0, "{}")) for link in listing.links]
     return listing
 
@@ -62,7 +62,8 @@ def _adjacency(text: str, encoding: str) -> Listing:
 
 def from_rows(found: Rows, omitted: Omitted, comments: list[str] | None = None) -> Listing:
     """An edge list, or a matrix if that is what it turns out to be."""
-    rows = _trimmed(list(without_footer(found.rows, omitted)))
+    spell, everything = functools.cache(clean), without_footer(found.rows, omitted)
+    rows = _trimmed([Row(line, list(map(spell, cells))) for line, cells in everything])
     if not rows:
         raise FreeridingError("it holds no links.")
     while len(rows) > 1 and _is_title(rows[0], rows[1:]):
@@ -90,18 +91,19 @@ def from_rows(found: Rows, omitted: Omitted, comments: list[str] | None = None) 
     stated = True if one_way else _stated(comments or [])
     # A name beside a blank is an agent with no links.
     u, v = header.ends
-    listing.nodes = {cells[end]: {} for _, cells in body for end in (u, v) if cells[end]}
+    listing.nodes = {cells[u]: {} for _, cells in body if not cells[v]}
     linked = header._replace(body=[row for row in body if row.cells[v]])
     listing.links = _links(linked, found.separator, stated, omitted)
     return listing
 
 
 def _trimmed(rows: list[Row]) -> list[Row]:
-    """With clean names, and without the empty columns that a spreadsheet leaves on either side."""
+    """Without the empty columns that a spreadsheet leaves on either side."""
     width = max((len(row.cells) for row in rows), default=0)
     used = [i for i in range(width) if any(any(row.cells[i : i + 1]) for row in rows)]
-    spell, span = functools.cache(clean), slice(used[0], used[-1] + 1) if used else slice(0)
-    return [Row(line, list(map(spell, cells[span]))) for line, cells in rows]
+    if len(used) == width:
+        return rows
+    return [Row(line, cells[used[0] : used[-1] + 1]) for line, cells in rows] if used else []
 
 
 def _is_title(row: Row, below: list[Row]) -> bool:
@@ -128,9 +130,9 @@ def _stated(comments: list[str]) -> bool | None:
 def _bare_rows(header: Header, separator: str, omitted: Omitted) -> Iterator[Row]:
     """With no header, only the rows' likeness shows that they are links."""
     rows, width = header.body, len(header.names)
-    names = {name for row in rows for name in row.cells[:2]}
+    names = {name for row in rows for name in row.cells[:2]} if width > 2 else set()
     for row in rows:
-        words = [cell for cell in row.cells[2:] if weights.size(cell) is None]
+        words = width > 2 and [cell for cell in row.cells[2:] if weights.size(cell) is None]
         if len(row.cells) != width:
             omitted.bad(
                 row.line,
@@ -153,8 +155,8 @@ def _bare_rows(header: Header, separator: str, omitted: Omitted) -> Iterator[Row
 
 def _rows(header: Header, omitted: Omitted) -> Iterator[Row]:
     names, body = header.names, header.body
-    numbered = len({row.cells[0] for row in body}) == len(body)
-    if numbered and all(len(row.cells) == len(names) + 1 and row.cells[-1] for row in body):
+    longer = all(len(row.cells) == len(names) + 1 and row.cells[-1] for row in body)
+    if longer and len({row.cells[0] for row in body}) == len(body):
         body = [Row(row.line, row.cells[1:]) for row in body]  # R's header omits its row names
     if plain(body[-1].cells[0]) == "total" and not all(body[-1].cells[:2]) and len(body) > 1:
         body = body[:-1]
@@ -170,12 +172,16 @@ def _rows(header: Header, omitted: Omitted) -> Iterator[Row]:
 
 
 def _check_names(rows: list[Row], ends: tuple[int, int]) -> None:
-    first_seen = {row.cells[end]: row for row in reversed(rows) for end in ends}
-    for name, row in first_seen.items():
-        if name.endswith(".0") and name[:-2] in first_seen and name[:-2].isdigit():
-            refuse(row, f"{name} and {name[:-2]} look like one name. Write them alike.")
+    names = {row.cells[end] for row in rows for end in ends}
+    problems = {}
+    for name in names:
+        if name.endswith(".0") and name[:-2] in names and name[:-2].isdigit():
+            problems[name] = f"{name} and {name[:-2]} look like one name. Write them alike."
         if name.count("(") != name.count(")"):
-            refuse(row, f"{name!r} seems to be part of a name. Put each name in quotes.")
+            problems[name] = f"{name!r} seems to be part of a name. Put each name in quotes."
+    for row in rows if problems else ():
+        if problem := problems.get(row.cells[ends[0]]) or problems.get(row.cells[ends[1]]):
+            refuse(row, problem)
 
 
 def _links(header: Header, separator: str, stated: bool | None, omitted: Omitted) -> list[Link]:
