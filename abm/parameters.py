@@ -43,6 +43,8 @@ def convert(name: str, value: Any, annotation: Any, namespace: Mapping[str, Any]
             convert(name, item, options[0] if options else Any, namespace) for item in items
         ]
         return converted if origin is list else tuple(converted)
+    if annotation is str and type(value) is int:  # a column's position, or a name that is a number
+        return str(value)
     if annotation is str or annotation is Path:
         if not isinstance(value, str | os.PathLike) or (annotation is Path and value == ""):
             raise FreeridingError(f"{name} must be {describe(annotation)}, not {value!r}.")

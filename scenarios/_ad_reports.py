@@ -1,7 +1,8 @@
 """Impressions and clicks by niche and segment, from an ad platform's export."""
 
 import itertools
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -25,9 +26,13 @@ CLICKS = [("clicks",), ("link clicks", "inline link clicks"), ("clicks (all)",),
 SEGMENT = "segment", "audience", "audience segment"
 DEMOGRAPHICS = "age", "age range", "age group", "gender"
 # A pivoted report writes All under one of these, in a row that sums the rows below it.
-BREAKDOWNS = "day", "date", "week", "month", "platform", "device", "country", "region"
+BREAKDOWNS = [
+    *("day", "date", "week", "month", "country", "region", "network", "platform"),
+    *("device", "impression device", "device platform"),
+]
 LABELS = [*itertools.chain(*NICHES), *SEGMENT, *DEMOGRAPHICS, *BREAKDOWNS]
 BLANKS = "", "-", "--"
+_LIKE_A_TOTAL = r"(?i)\b(?:totals?|average)\b"
 
 
 def read(
@@ -48,6 +53,7 @@ def read(
     shown = table.column("impressions_column", _first(table, IMPRESSIONS), impressions)
     clicked = table.column("clicks_column", _first(table, CLICKS), clicks)
 
+    table.check_names([*of_niche, *of_segment])
     counts = table.numbers([shown, clicked], whole=True).set_axis(["shown", "clicked"], axis=1)
     # Some platforms leave a zero blank. One that writes its zeros means something else by a blank.
     zeros = table.text(clicked).isin(BLANKS) & (counts.shown > 0) & (counts.clicked != 0).all()
@@ -73,12 +79,14 @@ def read(
     counts = _possible(counts[keep], table)
     if not counts.clicked.sum():
         raise fr.FreeridingError(f"No clicks are left in {path}. {table.omitted}")
+    odd = [name for name in counts.niche.unique() if re.search(_LIKE_A_TOTAL, name)]
     return counts, (
         f"Read {counts.shown.sum():,.0f} impressions ({shown}) and {counts.clicked.sum():,.0f} "
         f"clicks ({clicked}) from {path.name} ({table.form}), in {counts.niche.nunique():,} niches "
         f"({' + '.join(of_niche)}) and {counts.segment.nunique():,} segments "
         f"({' + '.join(of_segment) or 'no column'}). "
         + table.account([*used, shown, clicked], counts.niche.unique())
+        + (f" Took these as niches, not totals: {', '.join(odd[:5])}." if odd else "")
         + (f" Took {zeros.sum():,} blank counts of clicks as 0." if zeros.any() else "")
     )
 
@@ -118,27 +126,46 @@ def _totals(path: Path, labels: pd.DataFrame, used: list[str], counts: pd.DataFr
         return labels[columns].isin(set(texts[texts.str.contains(pattern)])).any(axis=1)
 
     total = rows_with(r"(?i)^(?:grand |sub)?totals?(?::.*)?$", used)
-    hinted = rows_with(r"(?i)\b(?:totals?|all|sum)\b", used)
-    hinted |= rows_with(r"(?i)^(?:all|total)$", list(labels))
-    detail, claims = labels[~hinted], counts[hinted & ~total]
-    total[claims.index] = (claims == counts[~hinted].sum()).all(axis=1) & (len(detail) > 0)
-    # "Shoes Total" sums the rows of Shoes, and "All" those that match it in the other columns.
-    stems = labels.loc[claims.index].replace(r"(?i) total$", "", regex=True)
-    shared = stems.isin({name: detail[name].unique() for name in labels})
-    for _, alike in shared[shared.any(axis=1)].groupby(list(labels)):
-        columns = list(labels.columns[alike.iloc[0]])
-        sums = counts[~hinted].groupby([detail[name] for name in columns]).sum()
-        found = stems.loc[alike.index, columns].join(sums.set_axis([0, 1], axis=1), on=columns)
-        total[alike.index] |= (found[[0, 1]].to_numpy() == claims.loc[alike.index]).all(axis=1)
+    worded = rows_with(_LIKE_A_TOTAL, used)
+    partial = rows_with(r"(?i)^(?:all|total|--)$", list(labels)) | rows_with(r"(?i) total$", used)
+    hinted = worded | partial | rows_with(r"(?i:\b(?:all|sum)\b)|^NA$", used)
+    detail = ~hinted & ~labels[used].isin(BLANKS).any(axis=1)
+    if detail.sum() > 1:
+        grand = hinted & (counts == counts[detail].sum()).all(axis=1)
+        # What the grand total does not include is no niche.
+        total |= grand | (worded & grand.any())
+    total |= _subtotals(labels, counts, partial, ~partial & ~total)
 
     rest = counts[~total & ~labels[used].isin(BLANKS).any(axis=1)]
-    sums_the_rest = (2 * rest == rest.sum()).all(axis=1) & (rest.shown > 0)
-    if len(rest) > 3 and sums_the_rest.any():
+    equals = (2 * rest == rest.sum()).all(axis=1) & (rest.shown > 0)
+    exceeds = (2 * rest >= rest.sum()).all(axis=1) & worded[rest.index]
+    if len(rest) > 3 and (equals | exceeds).any():
         raise fr.FreeridingError(
-            f"{path}, line {sums_the_rest.idxmax()}: it sums all other rows. If it is a total, "
-            "remove it."
+            f"{path}, line {(equals | exceeds).idxmax()}: it sums all other rows, or more. If it "
+            "is a total, remove it; if not, rename it or split it in two."
         )
     return total
+
+
+def _subtotals(
+    labels: pd.DataFrame, counts: pd.DataFrame, claimed: pd.Series, detail: pd.Series
+) -> pd.Series:
+    """Which claimed rows are the sum of the detailed rows that have the same labels.
+
+    "Shoes Total" sums the rows of Shoes. A label that no detailed row has, as All, matches any.
+    """
+    claims = labels[claimed].replace(r"(?i) total$", "", regex=True)
+    is_known = claims.isin({name: labels.loc[detail, name].unique() for name in labels})
+    is_sum = pd.Series(False, labels.index)
+    for _, rows in is_known.groupby(list(labels)):
+        keys = list(labels.columns[rows.iloc[0]])
+        if keys:
+            sums = counts[detail].groupby([labels.loc[detail, key] for key in keys]).sum()
+            expected = sums.reindex(claims.loc[rows.index].set_index(keys).index).to_numpy()
+        else:
+            expected = counts[detail].sum().to_numpy()
+        is_sum[rows.index] = (counts.loc[rows.index] == expected).all(axis=1)
+    return is_sum
 
 
 def _possible(counts: pd.DataFrame, table: fr.Table) -> pd.DataFrame:
@@ -147,15 +174,20 @@ def _possible(counts: pd.DataFrame, table: fr.Table) -> pd.DataFrame:
     if negative.any():
         table.omitted.bad(negative.idxmax(), "a count cannot be negative.", negative.sum())
         counts = counts[~negative]
-    for label in "niche", "segment":
-        sums = counts.groupby(label)[["shown", "clicked"]].transform("sum")
-        bad = sums.clicked > sums.shown if label == "niche" else sums.shown == 0
-        if bad.any():
-            line = bad.idxmax()
-            problem = (
-                f"in all, the {label} {counts.at[line, label]!r} has {sums.clicked[line]:,.0f} "
-                f"clicks on {sums.shown[line]:,.0f} impressions."
-            )
-            table.omitted.bad(line, problem, bad.sum())
-            counts = counts[~bad]
-    return counts
+    counts = _without(counts, table, "niche", lambda sums: sums.clicked > sums.shown)
+    return _without(counts, table, "segment", lambda sums: sums.shown == 0)
+
+
+def _without(
+    counts: pd.DataFrame, table: fr.Table, label: str, is_bad: Callable[[pd.DataFrame], pd.Series]
+) -> pd.DataFrame:
+    """The rows of a niche or a segment are bad together, if their sums are."""
+    sums = counts.groupby(label)[["shown", "clicked"]].transform("sum")
+    if (bad := is_bad(sums)).any():
+        line = bad.idxmax()
+        problem = (
+            f"in all, the {label} {counts.at[line, label]!r} has {sums.clicked[line]:,.0f} clicks "
+            f"on {sums.shown[line]:,.0f} impressions."
+        )
+        table.omitted.bad(line, problem, bad.sum())
+    return counts[~bad]

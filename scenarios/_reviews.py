@@ -1,6 +1,7 @@
 """The reviews of a town's restaurants, from a user's file or made up."""
 
 import itertools
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +17,7 @@ RESTAURANT = [
     for label in ("", "id", "name")
 ]
 PRODUCT_CODES = ("asin",), ("parent asin",), ("gmap id",)  # for a file with none of the above
+REVIEWER = r"A(?=.*\d)[0-9A-Z]{11,27}|(?i:u|user|reviewer|customer)[ _-]?\d+"  # as Amazon's ids
 RATING = "rating", "stars", "score", "overall", "overall rating", "star rating", "review rating"
 ASPECTS = [
     form.format(aspect)
@@ -70,6 +72,7 @@ def read(
     rated = sorted((table.column("aspects", (), name) for name in found), key=str.casefold)
     rated = rated or [table.column("rating_column", RATING, rating)]
 
+    table.check_names([column])
     ratings = table.numbers(rated)
     names = table.text(column)
     keep = (names != "") & ratings.notna().all(axis=1)
@@ -81,10 +84,10 @@ def read(
     if ratings.empty:
         raise fr.FreeridingError(f"No review is left in {path}. {table.omitted}")
     if not table.has_header and not restaurant:
-        _check_order(path, table.text("user")[keep], names)
-    if not table.has_header and not (rating or aspects) and ratings.rating.max() > 100:
+        _check_order(path, table.text("column 1")[keep], names)
+    if not table.has_header and not (rating or aspects) and ratings.max().max() > 100:
         raise fr.FreeridingError(
-            f"{path} has no header, and its third column reaches {ratings.rating.max():,.0f}, "
+            f"{path} has no header, and its third column reaches {ratings.max().max():,.0f}, "
             "which is no usual rating. Set rating_column to the ratings' position, as in 3 or 4."
         )
 
@@ -98,8 +101,8 @@ def read(
     title = {name: name for name in counts} if titles is None else titles.to_dict()
     top = sorted(counts, key=lambda name: (-counts[name], title[name]))[:most]
     # Sorted, so that the order of a file's rows changes no result
-    groups = ratings[names.isin(top)].groupby(names)
-    reviews = {title[name]: groups.get_group(name).sort_values(rated).to_numpy() for name in top}
+    names, kept = names[names.isin(top)], ratings[names.isin(top)]
+    reviews = {title[name]: kept[names == name].sort_values(rated).to_numpy() for name in top}
     low, high = ratings.min().min(), ratings.max().max()
     return Reviews(
         reviews,
@@ -120,8 +123,8 @@ def _check_order(path: Path, users: pd.Series, items: pd.Series) -> None:
     people, places = users.nunique(), pd.Series(items.unique())
     if len(items) < 2 * len(places) and len(places) >= 2 * people:
         sign = f"its {len(places):,} names have about one review each"
-    elif places.str.fullmatch(r"A(?=.*\d)[0-9A-Z]{11,27}").mean() > 0.9:
-        sign = "its names look like those of Amazon's reviewers"
+    elif places.str.fullmatch(REVIEWER).mean() > 0.9 and not re.fullmatch(REVIEWER, users.iloc[0]):
+        sign = f"its names are like {places[0]}"
     else:
         return
     raise fr.FreeridingError(

@@ -61,6 +61,8 @@ def test_a_report_as_platforms_export_it(saved, tmp_path):
         (CLEAN.replace("4000,4", "4000,-4"), "line 2: a count cannot be negative"),
         (CLEAN.replace("2000,6", "2000,6.5"), "line 3, column clicks: '6.5' is not a whole number"),
         (f"{CLEAN}Gesamt,x,x,507000,1012\n", "line 6: it sums all other rows"),
+        (f"{CLEAN}Total (all),x,x,607000,1500\n", "line 6: it sums all other rows, or more"),
+        (f"{CLEAN}interest,age,gender,clicks,impressions\n", "line 6: .*another order"),
         (CLEAN.replace("gender", "keyword"), "Set niche.*interest, keyword"),
         (CLEAN.replace("007,young", "007,old"), "share no segment"),
     ],
@@ -184,13 +186,17 @@ EXPORTS = {
     "hats,2000,40,2\ncaps,1000,30,9\n",
     "meta, pivoted": "Campaign,Day,Impressions,Link clicks\nhats,All,2000,2\nhats,1 May,900,1\n"
     "hats,2 May,1100,1\ncaps,All,1000,9\ncaps,1 May,1000,9\n",
+    "totals by kind": "Campaign,Impr.,Clicks\nhats,2000,2\ncaps,1000,9\nTotal - Search,2500,4\n"
+    "Total - all campaigns,3000,11\nGesamt: Konto,9000,50\n",
+    "after R": "Campaign,Impr.,Clicks\nNA,3000,11\nhats,2000,2\ncaps,1000,9\n",
+    "joined": "Campaign,Impr.,Clicks\nhats,2000,2\n\ufeffCampaign,Impr.,Clicks\ncaps,1000,9\n",
     "amazon": "Targeting,Customer Search Term,Impressions,Clicks\nhats,a,2000,2\ncaps,b,1000,9\n",
 }
 
 
 @pytest.mark.parametrize("name", EXPORTS)
 def test_each_platforms_export_needs_no_parameter(name, tmp_path):
-    (file := tmp_path / "a.csv").write_text(EXPORTS[name])
+    (file := tmp_path / "a.csv").write_text(EXPORTS[name], "utf-8")
     town = scenarios.ads(report=file)
     assert town.arms.names == ("hats", "caps")
     assert town.arms.per_thousand.ravel() == pytest.approx([1, 9])
@@ -222,3 +228,9 @@ def test_a_workbooks_merged_labels_belong_to_each_row_and_its_other_sheets_are_n
     town = scenarios.ads(report=file)
     assert town.arms.per_thousand == pytest.approx(np.array(list(RATES.values())))
     assert "sheet Data, the fullest; not About" in town.notes[0]
+
+
+def test_a_keyword_with_all_in_it_is_no_total(tmp_path):
+    text = "Campaign,Keyword,Impr.,Clicks\nC,all boots,100,1\nC,red boots,100,1\n"
+    (file := tmp_path / "a.csv").write_text(text)
+    assert scenarios.ads(report=file).arms.names == ("all boots", "red boots")

@@ -1,4 +1,5 @@
 import gzip
+import io
 import json
 
 import networkx as nx
@@ -184,7 +185,7 @@ SURVEY = "{}\nann,bob,{}\nbob,ann,{}\nbob,cy,{}\ncy,bob,{}\ncy,dee,{}\n"
 def test_a_survey_lists_pairs_that_have_no_tie(read, header, ties):
     graph = read(SURVEY.format(header, *ties.split()))
     assert (links(graph), len(graph)) == ({"ann>bob", "bob>cy"}, 4)
-    assert f"Left out {2 if 'NA' in ties else 3} pairs" in graph.graph["reading"]
+    assert f"Left out {2 if 'NA' in ties else 3} with a 0" in graph.graph["reading"]
 
 
 @pytest.mark.parametrize("column", ["Id", "key", "timestamp", "start_year", "delay"])
@@ -262,3 +263,70 @@ def test_an_adjacency_list_is_read_under_its_own_ending(read):
 def test_empty_columns_beside_a_table_change_nothing(read):
     assert links(read(",a,b,\n,b,c,\n")) == {"a-b", "b-c"}
     assert links(read(",a,b,c,\na,0,1,0,\nb,0,0,1,\nc,0,0,0,\n")) == {"a>b", "b>c"}
+
+
+@pytest.mark.parametrize("name", ["All", "Sum", "Grand Total"])
+def test_a_pivot_tables_totals_are_no_agent(read, name):
+    pairs = nx.to_pandas_edgelist(nx.karate_club_graph().to_directed())
+    graph = read(pd.crosstab(pairs.source, pairs.target, margins=True, margins_name=name).to_csv())
+    assert (len(graph), graph.number_of_edges()) == (34, 78)
+
+
+def test_a_matrixs_columns_are_matched_by_name_as_r_spells_them(read):
+    text = ",Bo.Li,Ann.Lee,X12\nAnn Lee,1,0,0\nBo Li,0,0,1\n12,0,0,0\n"
+    assert links(read(text)) == {"Ann Lee>Bo Li", "Bo Li>12"}
+
+
+def test_a_column_can_sort_links_into_relations(read):
+    text = "u,v,relation,weight\na,b,advice,1\nb,c,friend,1\nc,d,advice,0\n"
+    with refused(r"2 networks: 1 \(advice\), 2 \(friend\)"):
+        read(text)
+    assert links(read(text, relation="advice")) == {"a-b"}
+    assert links(read(text, relation="all")) == {"a-b", "b-c"}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("u,v,advice_wave1,notes\na,b,Y,ok\nb,c,N,hm\n", {"a-b"}),
+        ("u;v;tie\na;b;WAHR\nb;c;FALSCH\n", {"a-b"}),
+        ("u,v,tie_id,source_weight\na,b,0,0\nb,c,1,70\n", {"a-b", "b-c"}),
+        ("u,v\n#1 Wok,a\n#tag, a\n", {"#1 Wok-a", "#tag-a"}),
+        ('u,v\n"a :)",b\nMaria de la Cruz,\n', {"a :)-b"}),
+        ("%%MatrixMarket matrix coordinate real general\n2 2 1\n1 2 1 ", {"1>2"}),
+    ],
+)
+def test_lists_that_are_easy_to_misread(read, text, expected):
+    assert links(read(text)) == expected
+
+
+KARATE = nx.to_numpy_array(nx.karate_club_graph(), dtype=int, weight=None)
+RESAVED = pd.read_csv(io.StringIO(pd.DataFrame(KARATE).to_csv(index=False, header=False)))
+PAIRS = pd.DataFrame(nx.karate_club_graph().edges, range(1, 79)) + 1
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("g.csv", "u,v,tie\na,b,Often\nb,c,Never\n", "line 2, column tie: 'Often'"),
+        ("g.csv", "Source,Target,Weight,advice\na,b,1,0\nb,c,1,1\n", "a 0 under advice"),
+        ("g.csv", ",Party,Lunch\nAnn,1,1\nBob,0,1\n", "two-mode"),
+        ("g.csv", "u,v\na,b\n1.23457E+17,b\n", "line 3: .*what a spreadsheet leaves"),
+        ("g.csv", RESAVED.to_csv(index=False), "renamed its zeros"),
+        ("g.csv", PAIRS.to_csv(header=False), "the first column may hold no ends"),
+        ("g.csv", PAIRS.assign(w=5).set_axis(range(3), axis=1).to_csv(index=False), "pandas'"),
+        ("g.txt", "1 2\n2 3\n12e345,", "line 3"),
+        ("g.csv", ",source,\n0,a,b\n1,b,c\n2,c", "line 4"),
+        ("g.adjlist", "name,friend1,friend2\nAnn,Bob,Cy\n", "may be a header"),
+        ("g.adjlist", "a 1\nb {}\n", "each neighbour once"),
+        ("g.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 1\n1 2 0,5\n", "point"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_what_would_be_misread_is_refused(read, name, text, cause):
+    with refused(cause):
+        read(text, name)
+
+
+def test_a_name_that_may_mark_a_blank_is_reported(read):
+    assert "Took NA as a name" in read("u,v\na,NA\nb,NA\n").graph["reading"]

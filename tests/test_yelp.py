@@ -267,7 +267,7 @@ def test_a_file_that_seems_to_put_the_item_first_is_not_guessed_at(tmp_path, row
     text = pd.DataFrame(rows).to_csv(header=False, index=False)
     with refused("restaurant_column=1 if the order is item, user, rating"):
         rated(tmp_path, text)
-    assert rated(tmp_path, text, restaurant_column="1")[0] == {"p0": 1, "p1": 3}
+    assert rated(tmp_path, text, restaurant_column=1)[0] == {"p0": 1, "p1": 3}
     assert len(rated(tmp_path, text, restaurant_column="2")[0]) == len({row[1] for row in rows})
 
 
@@ -281,7 +281,7 @@ def test_without_a_header_a_time_or_an_index_is_no_rating(tmp_path):
     assert rated(tmp_path, ",7,10,5\n,8,10,4\n")[0] == {"10": 4.5}
 
 
-@pytest.mark.parametrize("orient", ["records", "columns", "split", "table"])
+@pytest.mark.parametrize("orient", ["records", "columns", "index", "split", "table"])
 @pytest.mark.parametrize("indent", [0, 2])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_json_in_one_piece(tmp_path, orient, indent, encoding):
@@ -310,3 +310,15 @@ def test_a_broken_line_of_json_is_a_bad_row(tmp_path):
     found, note = rated(tmp_path, text, "r.json", skip_bad_rows=True)
     assert found == {"a": 3.5}
     assert "3 that are bad" in note
+
+
+def test_between_tabs_a_stray_quote_swallows_nothing(tmp_path):
+    text = 'place\tstars\ttext\na\t1\t"so bad\na\t5\tfine\nb\t1\tpizza 12"\nb\t4\t"Best" pie\n'
+    assert rated(tmp_path, text + 'b\t4\t"two\nlines"\n')[0] == {"a": 3, "b": 3}
+
+
+def test_one_review_is_enough_and_a_name_that_excel_lost_is_a_bad_row(tmp_path):
+    text = "place,stars\n#NAME?,1\na,4\n#NAME?,2\n"
+    with refused("line 2, column place: '#NAME.' is what a spreadsheet leaves"):
+        rated(tmp_path, text)
+    assert rated(tmp_path, text, skip_bad_rows=True)[0] == {"a": 4}

@@ -73,7 +73,10 @@ def _records(path: Path, encoding: str | None, omitted: Omitted) -> Iterator[tup
     if _has_lines(io.BytesIO(data)):
         return _lines(io.BytesIO(data), omitted)
     omitted.unit = "row"
-    return enumerate(_rows_of(jiter.from_json(data)), 1)
+    rows = _rows_of(jiter.from_json(data))
+    if rows and not any(isinstance(row, dict) for row in rows):
+        raise ValueError("it holds no objects, so its columns have no names.")
+    return enumerate(rows, 1)
 
 
 def _has_lines(file: BinaryIO) -> bool:
@@ -104,6 +107,8 @@ def _rows_of(document: Any) -> list[Any]:
     if document.keys() >= {"columns", "data"} and isinstance(document["data"][0], list):
         return [dict(zip(document["columns"], row, strict=True)) for row in document["data"]]
     values = list(document.values())
+    if all(map(str.isdigit, document)) and all(isinstance(value, dict) for value in values):
+        return values
     arrays = [v for v in values if isinstance(v, list) and v and isinstance(v[0], dict)]
     if len(arrays) == 1:
         return arrays[0]

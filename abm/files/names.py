@@ -12,6 +12,10 @@ _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u20
 # Ligatures, and letters of full or half width. NFKC on all the text would also turn x² into x2.
 _VARIANTS = re.compile("[\ufb00-\ufb06\uff01-\uffee]+")
 _STRAY_STOP = re.compile(r"\.0?(?= |$)")
+_BLANK_MARKS = {"NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "<NA>"}
+# Excel makes an error of a name that begins with + or -, and rounds a long id to six digits.
+_LOST = re.compile(r"#(NAME\?|N/A|REF!|VALUE!|DIV/0!|NUM!)|\d([.,]\d{1,5})?E\+\d\d")
+LOST = "{!r} is what a spreadsheet leaves of a name. Export the file again, with names as text."
 
 
 def clean(name: str) -> str:
@@ -27,14 +31,21 @@ def plain(heading: str) -> str:
     return re.sub(r":(token|float)$|[\W_]", "", clean(heading)).casefold()
 
 
-def look_alikes(names: Iterable[object]) -> list[str]:
-    """A sentence on the names that differ only in letter case or a stray mark, if there are any."""
+def is_lost(name: str) -> bool:
+    return bool(_LOST.fullmatch(name))
+
+
+def doubts(names: Iterable[object]) -> list[str]:
+    """Sentences on the names that may be one typed in two ways, or may stand for a blank."""
     groups = defaultdict(list)
     for name in map(str, names):
         groups[_STRAY_STOP.sub("", name.casefold().replace("’", "'"))].append(name)
     alike = sorted(" and ".join(map(repr, sorted(g))) for g in groups.values() if len(g) > 1)
-    if not alike:
-        return []
-    return [
-        f"These names differ only in case or punctuation, and are kept apart: {some(alike, 5)}."
-    ]
+    blanks = [name for group in groups.values() for name in group if name in _BLANK_MARKS]
+    sentences = []
+    if alike:
+        pairs = some(alike, 5)
+        sentences.append(f"Names that differ only in case or punctuation are kept apart: {pairs}.")
+    if blanks:
+        sentences.append(f"Took {some(blanks)} as a name. If it marks a blank, empty those cells.")
+    return sentences

@@ -20,7 +20,7 @@ def number(text: str, locale: str = "en_US") -> float | None:
         return math.nan
     try:
         value = float(parse_decimal(_GROUPING.sub("", text).replace("−", "-"), locale, strict=True))
-    except ValueError:
+    except (ValueError, ArithmeticError):
         return None
     return value if math.isfinite(value) else None
 
@@ -48,6 +48,11 @@ def parse(
         line, column = _first(found)
         bad = found.any(axis=1)
         problem = f"{cells.at[line, column]!r} is not a {'whole ' * whole}number."
+        if bad.all():
+            raise FreeridingError(
+                f"{omitted.path}, {omitted.place(line, column)}: {problem} No row is better, so "
+                "choose other columns."
+            )
         omitted.bad(line, problem, bad.sum(), column)
         return parse(cells[~bad], separator, omitted, whole=whole)
     if whole and not any(faults):  # nobody writes a count with three decimals
@@ -59,7 +64,8 @@ def parse(
             line, column = _first(cells.isin(doubts))
             raise FreeridingError(
                 f"{omitted.path}, {omitted.place(line, column)}: {cells.at[line, column]!r} could "
-                "have a decimal mark or a thousands separator."
+                "have a decimal mark or a thousands separator. Save the file as a workbook, or "
+                "with commas between its cells."
             )
     reading = readings[1 if faults[0] else 0]
     values = {column: cells[column].map(reading).astype(float) for column in cells}

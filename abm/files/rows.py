@@ -18,7 +18,7 @@ from freeriding.files.text import check_size, suffix
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 WORKBOOKS = ".xlsx", ".xlsm", ".xls", ".ods"
 _QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*"')
-_SENTENCE = re.compile(r"©|:\s|(\S+\s+){3}\S")
+_SENTENCE = re.compile(r"©|:\s|(\S+\s+){4}\S")
 
 
 class Row(NamedTuple):
@@ -86,17 +86,27 @@ def _cells(lines: Iterator[str], separator: str, omitted: Omitted) -> Iterator[R
             for cells in csv.reader(
                 source(), delimiter=separator, skipinitialspace=True, strict=True
             ):
+                if separator == "\t" and len(taken) > 1 and _are_rows(taken, len(cells)):
+                    raise csv.Error
                 if any(stripped := [cell.strip() for cell in cells]):
                     yield Row(line, stripped)
                 line += len(taken)
                 taken.clear()
             return
         except csv.Error as error:
-            omitted.bad(line, f"a quotation is broken ({error}).")
+            if separator == "\t":  # between tabs, a quote is often just a character
+                yield Row(line, [cell.strip() for cell in taken[0].split("\t")])
+            else:
+                omitted.bad(line, f"a quotation is broken ({error}).")
             # An open quote swallows the good rows after it, so those are read again.
             again.extendleft(reversed(taken[1:]))
             line += 1
             taken.clear()
+
+
+def _are_rows(lines: list[str], width: int) -> bool:
+    """Whether lines that quotes would join are each a whole row."""
+    return width > 1 and len({line.count("\t") for line in lines if line.strip()}) == 1
 
 
 def without_footer(rows: Iterable[Row], omitted: Omitted) -> Iterator[Row]:

@@ -58,7 +58,7 @@ def read_text(path: Path, limit: int, encoding: str | None) -> tuple[str, str]:
         if (encoding := found["encoding"]) is None:
             raise FreeridingError(f"{path} is not a text file. If it is, set encoding.")
     try:
-        text = io.TextIOWrapper(io.BytesIO(data), encoding).read().removeprefix("\ufeff")
+        text = io.TextIOWrapper(io.BytesIO(data), encoding).read().replace("\ufeff", "")
     except UnicodeDecodeError as error:
         line = len((data[: error.start] + b".").splitlines())
         raise FreeridingError(

@@ -1,4 +1,4 @@
-"""`read_graph`: which format a file has, and which of its networks is meant."""
+"""`read_graph`: which format a file has, and which reader that takes."""
 
 import os
 import re
@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import networkx as nx
 
 from freeriding import checks
-from freeriding.errors import FreeridingError, some
+from freeriding.errors import FreeridingError
 from freeriding.files import rows
-from freeriding.files.graphs import edge_lists, gml, markup, matrices, node_link, pajek
+from freeriding.files.graphs import edge_lists, gml, markup, matrices, node_link, pajek, relations
 from freeriding.files.graphs.building import to_graph
 from freeriding.files.graphs.listing import Listing
 from freeriding.files.omitted import Omitted
@@ -76,14 +76,12 @@ def read_graph(
         checks.flag("directed", directed)
     relation = None if relation is None else str(relation)
     try:
-        listings = _listings(file, encoding, omitted)
-        if len(listings) == 1 and relation != listings[0].name:
-            return to_graph(listings[0], directed, relation, omitted)
-        return to_graph(_choose(listings, relation), directed, None, omitted)
+        listing, weight = relations.choose(_listings(file, encoding, omitted), relation)
+        return to_graph(listing, directed, weight, omitted)
     except FreeridingError as error:
-        raise FreeridingError(
-            str(error) if str(file) in str(error) else f"{file}, {error}"
-        ) from None
+        place = f"{file}, " if str(error).startswith("line ") else f"{file}: "
+        message = str(error) if str(file) in str(error) else f"{place}{error}"
+        raise FreeridingError(message) from None
 
 
 def _listings(file: Path, encoding: str | None, omitted: Omitted) -> list[Listing]:
@@ -115,20 +113,3 @@ def _listings(file: Path, encoding: str | None, omitted: Omitted) -> list[Listin
 def _opens(text: str, form: Format) -> bool:
     pattern = f"{_COMMENTS}(?:{form.opening})"
     return bool(form.opening and re.match(pattern, text[:20_000], re.IGNORECASE))
-
-
-def _choose(listings: list[Listing], relation: str | None) -> Listing:
-    if not listings:
-        raise FreeridingError("it holds no network.")
-    titles = [f"{i} ({each.name})" if each.name else str(i) for i, each in enumerate(listings, 1)]
-    named = [i for i, each in enumerate(listings) if each.name == relation]
-    found = named or [i for i in range(len(listings)) if str(i + 1) == relation]
-    if len(found) != 1:
-        raise FreeridingError(
-            f"it holds {len(listings)} networks: {some(titles)}. Set relation to the number or "
-            "the name of one."
-        )
-    listing, title = listings[found[0]], titles.pop(found[0])
-    if titles:
-        listing.notes.append(f"Read network {title}, and left out {some(titles)}.")
-    return listing

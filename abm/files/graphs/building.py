@@ -16,7 +16,7 @@ def to_graph(
     listing: Listing, directed: bool | None, relation: str | None, omitted: Omitted
 ) -> nx.Graph:
     _rename(listing)
-    attributes = list(dict.fromkeys(name for link in listing.links for name in link.attributes))
+    attributes = listing.attributes()
     terms = {name: name.lower() for name in attributes if name.lower() in network.TERMS}
     others = [name for name in attributes if name not in terms]
     weight = weights.choose(listing, others, relation)
@@ -29,7 +29,8 @@ def to_graph(
     checks.distinct("nodes", graph)
     if not graph:
         raise FreeridingError("it lists no nodes.")
-    # Asked for one way, a two-way link keeps both unless its file lists only such, in order.
+    # Asked for one way, a file of lines (a list, or Pajek) that states only two-way links has
+    # them in the order that it lists. In any other file, a two-way link keeps both directions.
     is_mixed = any(link.directed for link in listing.links if link.source != link.target)
     added = 0
     for link in links:
@@ -55,7 +56,7 @@ def to_graph(
         counts and f"Dropped {counts}.",
         unused and f"Not used: {unused}.",
         str(omitted) if omitted else "",
-        *names.look_alikes(graph),
+        *names.doubts(graph),
     ]
     graph.graph["reading"] = " ".join(filter(None, sentences))
     return graph
@@ -79,7 +80,7 @@ def _rename(listing: Listing) -> None:
             listing.notes.append("Not every node has a label of its own, so nodes go by their ids.")
     listing.nodes = {name: listing.nodes.get(node, {}) for node, name in name_of.items()}
     if any(node != name for node, name in name_of.items()):
-        listing.links = [Link(name_of[old.source], name_of[old.target], *old[2:]) for old in listing.links]
+        listing.links = [Link(name_of[x.source], name_of[x.target], *x[2:]) for x in listing.links]
 
 
 def _direction(listing: Listing) -> tuple[bool, str]:

@@ -13,18 +13,21 @@ from freeriding.files import numbers
 from freeriding.files.graphs import headers, matrices, weights
 from freeriding.files.graphs.headers import NAME_IT, Header
 from freeriding.files.graphs.listing import Link, Listing, refuse
-from freeriding.files.names import clean, plain
+from freeriding.files.headings import TOTAL
+from freeriding.files.names import LOST, clean, is_lost, plain
 from freeriding.files.omitted import Omitted
 from freeriding.files.rows import Row, Rows, split, without_footer
 from freeriding.network import TERMS
 
-_COMMENT = re.compile(r"^[ \t]*(?:#|%|//)(?![^\s,;]+[,;\t]\S)(.*)$", re.MULTILINE)  # not "#tag,x"
+# A name may begin with # too, as in "#tag,x" or "#1 Wok,x".
+_COMMENT = re.compile(r"^[ \t]*(?:#|%|//)(?![^\s,;]+[,;\t] ?\S|\w[^:\n]*[,;\t]\S)(.*)$", re.M)
 _ATTRIBUTES = re.compile(r"[ \t,;](\{(?:'[^']+': .*)?\})$", re.MULTILINE)  # networkx writes these
 _DIRECTED = {"directed": True, "undirected": False, "mutual": False}  # Gephi's column Type
 
 
 def from_text(text: str, encoding: str, omitted: Omitted, *, adjacency: bool) -> Listing:
     comments, text = _COMMENT.findall(text), _COMMENT.sub("", text)
+    omitted.add("are comments", len(comments))
     if adjacency:
         return _adjacency(text, encoding)
     matches = (_ATTRIBUTES.search(line) for line in text.split("\n")) if "{" in text else ()
@@ -53,10 +56,19 @@ def _adjacency(text: str, encoding: str) -> Listing:
     """Each line has a node and then its neighbours."""
     listing = Listing(f"an adjacency list; {encoding}")
     separator = next((mark for mark in ";,\t" if mark in text), None)
-    for line, cells in enumerate((row.split(separator) for row in text.split("\n")), 1):
-        names = list(filter(None, (clean(cell).strip('"') for cell in cells)))
-        listing.nodes |= {name: {} for name in names}
-        listing.links += [Link(names[0], name, {}, None, line) for name in names[1:]]
+    lines = (re.sub(r"^(\S+):\s", rf"\1{separator or ' '}", line) for line in text.split("\n"))
+    cells = ([clean(cell).strip('"') for cell in line.split(separator)] for line in lines)
+    rows = [Row(i, list(filter(None, row))) for i, row in enumerate(cells, 1) if any(row)]
+    for row in rows:
+        node, *neighbours = row.cells
+        if len(set(neighbours)) < len(neighbours) or any("{" in name for name in neighbours):
+            refuse(row, "an adjacency list has a node, then each neighbour once, and no more.")
+        listing.nodes |= {name: {} for name in row.cells}
+        listing.links += [Link(node, name, {}, None, row.line) for name in neighbours]
+    if rows[1:] and rows[0].cells[2:] and not rows[0].cells[0].isdigit():
+        below = {name for row in rows[1:] for name in row.cells}
+        if below.isdisjoint(rows[0].cells):
+            refuse(rows[0], "this may be a header. If so remove it, and if not move it to the end.")
     return listing
 
 
@@ -83,8 +95,7 @@ def from_rows(found: Rows, omitted: Omitted, comments: list[str] | None = None) 
     omitted.add("are titles", max(0, above - (not header.is_absent)))
     headers.check_spelling(header.names)
     fitting = _bare_rows(header, found.separator, omitted) if header.is_absent else None
-    body = list(fitting or _rows(header, omitted))
-    _check_names(body, header.ends)
+    body = _with_whole_names(list(fitting or _rows(header, omitted)), header.ends, omitted)
 
     listing = Listing(f"an edge list; {found.form}", is_table=True, notes=[header.note])
     one_way = plain(header.names[header.ends[0]]).startswith(("observer", "follower"))
@@ -158,10 +169,10 @@ def _rows(header: Header, omitted: Omitted) -> Iterator[Row]:
     longer = all(len(row.cells) == len(names) + 1 and row.cells[-1] for row in body)
     if longer and len({row.cells[0] for row in body}) == len(body):
         body = [Row(row.line, row.cells[1:]) for row in body]  # R's header omits its row names
-    if plain(body[-1].cells[0]) == "total" and not all(body[-1].cells[:2]) and len(body) > 1:
+    if TOTAL.fullmatch(body[-1].cells[0]) and not all(body[-1].cells[:2]) and len(body) > 1:
         body = body[:-1]
         omitted.add("are totals")
-    width = max(i + 1 for i, name in enumerate(names) if name)
+    width = max(i + 1 for i, name in enumerate(names) if name or i in header.ends)
     for row in body:
         if len(row.cells) < width or any(row.cells[len(names) :]):
             omitted.bad(row.line, f"{len(row.cells)} cells, where {width} were expected.")
@@ -171,17 +182,30 @@ def _rows(header: Header, omitted: Omitted) -> Iterator[Row]:
             yield row
 
 
-def _check_names(rows: list[Row], ends: tuple[int, int]) -> None:
+def _with_whole_names(rows: list[Row], ends: tuple[int, int], omitted: Omitted) -> list[Row]:
+    """Names may have been damaged on the way: made floats, split at a comma, or lost by Excel."""
     names = {row.cells[end] for row in rows for end in ends}
-    problems = {}
+    faults = {
+        name: f"{name} and {name[:-2]} look like one name. Write them alike."
+        for name in names
+        if name.endswith(".0") and name[:-2] in names and name[:-2].isdigit()
+    }
     for name in names:
-        if name.endswith(".0") and name[:-2] in names and name[:-2].isdigit():
-            problems[name] = f"{name} and {name[:-2]} look like one name. Write them alike."
-        if name.count("(") != name.count(")"):
-            problems[name] = f"{name!r} seems to be part of a name. Put each name in quotes."
-    for row in rows if problems else ():
-        if problem := problems.get(row.cells[ends[0]]) or problems.get(row.cells[ends[1]]):
-            refuse(row, problem)
+        if re.search(r"(^|\s)\(\w[^)]*$", name):
+            faults[name] = f"{name!r} seems to be part of a name. Put each name in quotes."
+    lost = set(filter(is_lost, names))
+    if not faults and not lost:
+        return rows
+    whole = []
+    for row in rows:
+        pair = [row.cells[end] for end in ends]
+        if name := next(filter(faults.get, pair), None):
+            refuse(row, faults[name])
+        if name := next(filter(is_lost, pair), None):
+            omitted.bad(row.line, LOST.format(name))
+        else:
+            whole.append(row)
+    return whole
 
 
 def _links(header: Header, separator: str, stated: bool | None, omitted: Omitted) -> list[Link]:

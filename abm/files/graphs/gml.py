@@ -78,7 +78,9 @@ def _listing(pairs: Pairs) -> Listing:
     ids = {str(node["id"]): node["id"] for node in nodes}
     listing = Listing("GML", name=str(graph.get("name") or graph.get("label", "")))
     listing.nodes = {node.pop("id"): node for node in nodes}
-    listing.labels = {key: node.get("label") for key, node in listing.nodes.items()}
+    listing.labels = {
+        key: node.get("label", node.get("name")) for key, node in listing.nodes.items()
+    }
     for edge in items("edge"):
         source, target = (str(edge.pop(end)) for end in ("source", "target"))
         if source not in ids or target not in ids:

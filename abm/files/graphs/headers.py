@@ -20,6 +20,10 @@ ENDS = [
     *(("var1", "var2"), ("vertex1", "vertex2")),  # R's melt and table, and NodeXL
 ]
 NAME_IT = "Begin the file with a header that names the columns source and target."
+_WIDE = (
+    f"{NAME_IT} If each row has an agent and all whom it observes, remove the header instead, and "
+    "end the file's name in .adjlist."
+)
 _AFFIX = re.compile(r"(?<=[a-z]{2})(nodeid|node|id|name|user)$")  # as in source_id
 
 
@@ -64,12 +68,12 @@ def unusual(rows: list[Row], separator: str) -> Header:
     ends, more = cells[start : start + 2], cells[start + 2 :]
     if len(ends) < 2:
         refuse(first, "a link needs two names, and this has one.")
-    sources, targets = ({"".join(row.cells[i : i + 1]) for row in rest} for i in (start, start + 1))
+    sources, targets = _column(rest, start), _column(rest, start + 1)
     # In a table of nodes, or of people and things, no name stands in both columns.
     apart = sources.isdisjoint(targets) and not all(map(str.isdigit, ends))
     known = all(plain(name) in TERMS or weights.is_usual(name) or name.isdigit() for name in more)
     if apart or not known or any(plain(name) in (*TERMS, "weight", "id") for name in ends):
-        refuse(first, f"which two columns of {some(cells)} are the ends of a link? {NAME_IT}")
+        refuse(first, f"which two columns of {some(cells)} are the ends of a link? {_WIDE}")
     names = [f"column {i + 1}" if name.isdigit() else name for i, name in enumerate(cells)]
     if start and names[3:4] == ["column 4"]:
         names[3] = weights.BARE
@@ -80,19 +84,31 @@ def unusual(rows: list[Row], separator: str) -> Header:
 def _absent(rows: list[Row]) -> Header:
     """Columns go by position, unless the numbers in them suggest something else."""
     width = max(2, Counter(len(row.cells) for row in rows).most_common(1)[0][0])
-    if len(rows) > 5 and all(cell.isdecimal() for cell in rows[0].cells):
-        nodes, *_, links = map(int, rows[0].cells * 2)
-        if links == len(rows) - 1 and 0 <= nodes - _highest(rows[1:], 0, 1) <= 1:
-            refuse(rows[0], f"this may count nodes and links. If so, remove it. {NAME_IT}")
-        is_counted = width > 2 and all(row.cells[0] == str(i) for i, row in enumerate(rows))
-        if is_counted and 0.5 <= _highest(rows, 2) / max(1, _highest(rows, 1)) <= 2:
-            refuse(rows[0], f"the first column may only number the rows. {NAME_IT}")
+    numbered = len(rows) > 5 and all(cell.isdecimal() for cell in rows[0].cells)
+    if numbered and _is_size_line(rows[0], rows[1:]):
+        refuse(rows[0], f"this may count nodes and links. If so, remove it. {NAME_IT}")
+    if numbered and width > 2 and _ends_come_later(rows):
+        refuse(rows[0], f"the first column may hold no ends, but numbers or times. {NAME_IT}")
     return Header([f"column {i + 1}" for i in range(width)], (0, 1), rows, is_absent=True)
 
 
-def _highest(rows: list[Row], *columns: int) -> int:
-    cells = {cell for row in rows for i in columns for cell in row.cells[i : i + 1]}
-    return max(map(int, filter(str.isdecimal, cells)), default=0)
+def _column(rows: list[Row], place: int) -> set[str]:
+    return {row.cells[place] for row in rows if place < len(row.cells)}
+
+
+def _is_size_line(row: Row, below: list[Row]) -> bool:
+    if int(row.cells[-1]) != len(below):
+        return False
+    ids = filter(str.isdecimal, _column(below, 0) | _column(below, 1))
+    return 0 <= int(row.cells[0]) - max(map(int, ids), default=0) <= 1
+
+
+def _ends_come_later(rows: list[Row]) -> bool:
+    """The two columns that hold the ends have many names in common."""
+    first, second, third = (_column(rows, i) for i in range(3))
+    before, after = (len(second & other) / len(second | other) for other in (first, third))
+    is_counted = all(row.cells[0] == str(i) for i, row in enumerate(rows))
+    return after > max(0.25, 1.3 * before) and (is_counted or len(third) >= 10)
 
 
 def _is_header(first: Row, rest: list[Row]) -> bool:
@@ -100,7 +116,9 @@ def _is_header(first: Row, rest: list[Row]) -> bool:
     names = {name for row in rest for name in row.cells[:2]}
     if first.cells == [str(i) for i in range(len(first.cells))]:
         pairs = {tuple(row.cells[:2]) for row in rest}
-        if ("1", "0") in pairs and len(pairs) > 9 and not any(p[::-1] in pairs for p in pairs):
+        only_mutual = ("1", "0") in pairs and not any(p[::-1] in pairs for p in pairs)
+        only_zero = len(first.cells) > 2 and "0" not in names and "1" in names
+        if len(pairs) > 9 and (only_mutual or only_zero):
             refuse(first, f"0, 1 could be pandas' header or a link. {NAME_IT}")
         return bool(names) and not any(map(str.isdigit, names))
     if not rest:
@@ -121,4 +139,6 @@ def check_spelling(names: list[str]) -> None:
     for name in names:
         near = difflib.get_close_matches(plain(name), unset, cutoff=0.8)
         if near := near or [term for term in unset if plain(name).startswith(term)]:
-            raise FreeridingError(f"rename the column {name!r} to {near[0]!r}, or remove it.")
+            raise FreeridingError(
+                f"rename the column {name!r} to {near[0]!r}, or to an unlike name."
+            )

@@ -32,6 +32,10 @@ class Listing:
     is_table: bool = False  # so that a row may be there to say that there is no link
     notes: list[str] = field(default_factory=list)
 
+    def attributes(self) -> list[str]:
+        """The name of every attribute that any link has."""
+        return list(dict.fromkeys(name for link in self.links for name in link.attributes))
+
     def flatten(self, groups: Collection[Hashable]) -> None:
         """A node that holds others is only a frame around them, unless it has links of its own."""
         linked = {end for link in self.links for end in link[:2]} if groups else set()

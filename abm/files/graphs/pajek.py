@@ -1,6 +1,5 @@
 """Pajek's networks and projects. networkx silently drops the links of some sections."""
 
-import dataclasses
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -23,7 +22,7 @@ class Section(NamedTuple):
 
 
 def read(text: str) -> list[Listing]:
-    """A listing for each relation of each network."""
+    """A listing for each network of a project."""
     objects: list[list[Section]] = []
     for section in _sections(text):
         kinds = [other.kind for other in objects[-1]] if objects else []
@@ -31,15 +30,11 @@ def read(text: str) -> list[Listing]:
         if section.kind in ("*network", *_OTHER_OBJECTS) or is_second or not objects:
             objects.append([])
         objects[-1].append(section)
-    others = [f"{first.kind[1:]} {_title(first)}".strip() for first, *_ in objects]
-    listings, left_out = [], []
-    for sections, title in zip(objects, others, strict=True):
-        if sections[0].kind in _OTHER_OBJECTS:
-            left_out.append(title)
-        else:
-            listings += _network(sections)
-    for listing in listings if left_out else ():
-        listing.notes.append(f"Left out of the project: {some(left_out, 5)}.")
+    listings = [_network(parts) for parts in objects if parts[0].kind not in _OTHER_OBJECTS]
+    others = [first for first, *_ in objects if first.kind in _OTHER_OBJECTS]
+    titles = some((f"{first.kind[1:]} {_title(first)}".strip() for first in others), 5)
+    for listing in listings if others else ():
+        listing.notes.append(f"Left out of the project: {titles}.")
     return listings
 
 
@@ -66,7 +61,7 @@ def _sections(text: str) -> list[Section]:
     return sections
 
 
-def _network(sections: list[Section]) -> list[Listing]:
+def _network(sections: list[Section]) -> Listing:
     name = _title(sections.pop(0)) if sections[0].kind == "*network" and sections[1:] else ""
     vertices, *rest = sections
     if vertices.kind != "*vertices" or not rest:
@@ -86,17 +81,15 @@ def _network(sections: list[Section]) -> list[Listing]:
             own = words.pop(0)[:-1] if re.fullmatch(r"\d+:", words[0]) else relation
             links[own] += network.links(section.kind, Row(line, words))
 
-    whole = Listing("Pajek", [], {node: {} for node in network.labels}, network.labels, name)
+    listing = Listing("Pajek", [], {node: {} for node in network.labels}, network.labels, name)
     if network.first_mode:
-        whole.notes.append("The network is two-mode, and the nodes of both modes are agents.")
-    if len(links) <= 1:
-        return [dataclasses.replace(whole, links=next(iter(links.values()), []))]
-    return [
-        dataclasses.replace(
-            whole, links=found, name=titles.get(key) or f"{name}:{key}", notes=list(whole.notes)
-        )
-        for key, found in links.items()
-    ]
+        listing.notes.append("The network is two-mode, and the nodes of both modes are agents.")
+    for relation, found in links.items():
+        if len(links) > 1:
+            mark = {"relation": titles.get(relation) or relation}
+            found = [link._replace(attributes={**link.attributes, **mark}) for link in found]
+        listing.links += found
+    return listing
 
 
 class _Vertices:

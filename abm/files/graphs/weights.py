@@ -4,22 +4,24 @@ import functools
 import math
 import re
 from collections import Counter
-from typing import Any
 
 from freeriding.errors import FreeridingError, some, unknown
 from freeriding.files import numbers
 from freeriding.files.graphs.listing import Link, Listing
+from freeriding.files.graphs.relations import ALL
 from freeriding.files.names import plain
 from freeriding.files.omitted import Omitted
 
 BARE = "column 3"  # the weight's name, in a list with no header
-EVERY_ROW = "all"
-_WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0, "none": 0.0}
+# A spreadsheet writes TRUE and FALSE in its user's language.
+_WORDS = dict.fromkeys(["true", "t", "yes", "y", "wahr", "vrai", "verdadero", "vero"], 1.0)
+_WORDS |= dict.fromkeys(["false", "f", "no", "n", "none", "falsch", "faux", "falso"], 0.0)
 _WEIGHT = re.compile(r"\b(weights?|ties?|strength)\b|^(w|value|count|freq|frequency|column 3)$")
-# Under these names a 0 is a place in time or in some order, and says nothing of the link.
-_BOOKKEEPING = re.compile(
-    r"\b(id|key|index|time\w*|ts|date\w*|year|month|week|day|wave|round|period|start|end|type|kind"
-    r"|label|layer|group|distance|mutual|recipro\w+|unnamed|column \d+)\b|^t?$"
+# Under these names, a 0 says nothing of whether there is a link.
+_OTHER = re.compile(
+    r"\b(id|key|index|time|timestamp|date|year|month|week|day|wave|round|period|type|kind|label"
+    r"|layer|relation|network|group|distance)$|^(time|date|year|start|end|recipro|unnamed)"
+    r"|^(source|target|ego|alter) |^(t|ts|edge|link|mutual|column (?!3$)\d+|)$"
 )
 
 
@@ -29,79 +31,83 @@ def _words(heading: str) -> str:
 
 def is_usual(heading: str) -> bool:
     """Whether a column of this name is known to describe a link, and not to name an end of it."""
-    return bool(_WEIGHT.search(_words(heading)) or _BOOKKEEPING.search(_words(heading)))
+    return bool(_WEIGHT.search(_words(heading)) or _OTHER.search(_words(heading)))
 
 
 @functools.lru_cache(4096)
 def size(cell: str) -> float | None:
-    """NaN for a blank, and None for what is no weight."""
+    """NaN for a blank, and None for what is no weight. Only its sign and 0 or 1 are sure."""
+    word = cell.strip("%$€£ ").casefold()
     try:
-        return float(cell.replace(",", "."))
+        return float(word.replace(",", "."))
     except ValueError:
-        word = cell.strip().casefold()
         return _WORDS[word] if word in _WORDS else numbers.number(word)
 
 
-def _size_on(link: Link, name: str) -> float | None:
-    value: Any = link.attributes.get(name)
-    return size("" if value is None else str(value))
+def _sizes(listing: Listing, name: str) -> list[float | None]:
+    values = (link.attributes.get(name) for link in listing.links)
+    return [size("" if value is None else str(value)) for value in values]
 
 
 def choose(listing: Listing, attributes: list[str], relation: str | None) -> str | None:
     """The attribute that is the weight. Where that is in doubt and matters, the user must say."""
     if relation is not None:
         found = [name for name in attributes if plain(name) == plain(relation)]
-        if not found and relation != EVERY_ROW:
-            raise unknown("relation", relation, [*attributes, EVERY_ROW])
+        if not found and relation != ALL:
+            raise unknown("relation", relation, [*attributes, ALL])
         return found[0] if found else None
-    likely = [name for name in attributes if plain(name) == "weight"]
-    likely = likely or [name for name in attributes if _WEIGHT.search(_words(name))]
-    if not likely and listing.is_table:
-        likely = [name for name in attributes if not is_usual(name)]
-    zeroed = [name for name in likely if any(_size_on(link, name) == 0 for link in listing.links)]
-    if zeroed and len(likely) > 1:
+
+    @functools.cache
+    def numbers_in(name: str) -> set[float]:
+        """Empty for a column that is mostly words, where an F or an N is just another word."""
+        texts = {str(link.attributes.get(name, "")) for link in listing.links} - {"None"}
+        sizes = [x for x in map(size, texts) if x is None or not math.isnan(x)]
+        return {x for x in sizes if x is not None} if 2 * sizes.count(None) < len(sizes) else set()
+
+    possible = [name for name in attributes if not _OTHER.search(_words(name))]
+    likely = [name for name in possible if _WEIGHT.search(_words(name))]
+    # Gephi adds a weight of 1 to every row, which must not hide the real column.
+    if listing.is_table and all(numbers_in(name) <= {1} for name in likely):
+        likely += [name for name in possible if name not in likely and numbers_in(name)]
+    zeroed = [name for name in likely if 0 in numbers_in(name)]
+    if zeroed and len(likely) > 1 and list(map(plain, zeroed)) != ["weight"]:
         raise FreeridingError(
             f"a 0 under {some(zeroed)} may mean that there is no link. Set relation to the name "
-            f"of the one that counts, or to {EVERY_ROW} if every row is a link."
+            f"of the one that counts, or to {ALL} if every row is a link."
         )
-    numeric = len(likely) == 1 and any(
-        (value := _size_on(link, likely[0])) is not None and not math.isnan(value)
-        for link in listing.links
-    )
-    return likely[0] if numeric else None
+    # Words under a weight's own name may well mean "no link", so they are not passed over.
+    heeded = (n for n in likely if numbers_in(n) or (listing.is_table and n != BARE))
+    return next(iter(zeroed), None) or next(heeded, None)
 
 
 def present(listing: Listing, weight: str, omitted: Omitted) -> list[Link]:
     """The links that exist. In a table that writes its zeros, a blank is no link either."""
-    sizes = [_size_on(link, weight) for link in listing.links]
+    sizes = _sizes(listing, weight)
     kinds = [
         "text" if x is None else "zero" if x == 0 else "blank" if math.isnan(x) else "number"
         for x in sizes
     ]
     counts, absent = Counter(kinds), {"zero"}
-    way_out = f"If every row is a link, set relation={EVERY_ROW}."
-    if listing.is_table and counts["zero"]:
-        absent |= {"blank", "text"}
-        if counts["text"]:
-            link = listing.links[kinds.index("text")]
-            problem = f"{link.attributes[weight]!r} is not a number. {way_out}"
-            omitted.bad(link.line or 0, problem, counts["text"], weight)
-    elif listing.is_table and counts["blank"] and sizes.count(1) == counts["number"] > 0:
-        raise FreeridingError(
-            f"line {listing.links[kinds.index('blank')].line}: a blank among ones, under {weight}, "
-            f"may mean that there is no link. If it does, write 0. {way_out}"
-        )
+    way_out = f"If every row is a link, set relation={ALL}."
+    if listing.is_table and counts["text"]:
+        link = listing.links[kinds.index("text")]
+        problem = f"{link.attributes[weight]!r} is not a number, nor yes or no. {way_out}"
+        omitted.bad(link.line or 0, problem, counts["text"], weight)
+        absent.add("text")
+    if listing.is_table and counts["blank"]:
+        if counts["zero"]:
+            absent.add("blank")
+        elif sizes.count(1) == counts["number"] > 0:
+            raise FreeridingError(
+                f"line {listing.links[kinds.index('blank')].line}: a blank among ones, under "
+                f"{weight}, may mean that there is no link. If it does, write 0. {way_out}"
+            )
 
     note = f"Dropped the weights in {weight!r}, since only a 0 would matter."
     if counts["zero"]:
-        blanks = f", and {counts['blank']:,} with a blank" * bool(
-            counts["blank"] and "blank" in absent
-        )
-        note = (
-            f"Left out {counts['zero']:,} pairs with a 0 in {weight!r}{blanks}, as no link. "
-            "Its other values all count alike."
-        )
+        blanks = f", and {counts['blank']:,} with a blank" if "blank" in absent else ""
+        note = f"Left out {counts['zero']:,} with a 0 in {weight!r}{blanks}, as no link."
     if negative := sum(x < 0 for x in sizes if x):
-        note += f" The {negative:,} below 0 are links too."
+        note += f" The {negative:,} below 0 are links like the rest."
     listing.notes.append(note)
     return [link for link, kind in zip(listing.links, kinds, strict=True) if kind not in absent]
