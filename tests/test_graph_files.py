@@ -188,7 +188,7 @@ def test_a_survey_lists_pairs_that_have_no_tie(read, header, ties):
     assert f"Left out {2 if 'NA' in ties else 3} with a 0" in graph.graph["reading"]
 
 
-@pytest.mark.parametrize("column", ["Id", "key", "timestamp", "start_year", "delay"])
+@pytest.mark.parametrize("column", ["Id", "edge", "key", "timestamp", "start_year", "delay"])
 def test_a_zero_that_is_no_weight_removes_nothing(read, column):
     assert read(SURVEY.format(f"source,target,{column}", *range(5))).number_of_edges() == 5
 
@@ -245,6 +245,7 @@ def test_bad_rows_can_be_left_out_and_counted(read):
     [
         "pupil,copies\nann,bob\ncy,bob\ndee,eve\n",
         "number,pupil\n1,ann\n2,bob\n",
+        "ego,alter1,alter2\n1,2,3\n2,1,4\n",
         "Id,Label\n1,ann\n2,bob\n",
         "6 6\n1 2\n2 3\n3 4\n4 5\n5 6\n6 1\n",
         pd.DataFrame(nx.karate_club_graph().edges).to_csv(header=False),
@@ -289,6 +290,9 @@ def test_a_column_can_sort_links_into_relations(read):
     ("text", "expected"),
     [
         ("u,v,advice_wave1,notes\na,b,Y,ok\nb,c,N,hm\n", {"a-b"}),
+        ("i,j,relation\na,b,1\nb,c,0\n", {"a-b"}),
+        ("u,v,endorses\na,b,1\nb,c,0\n", {"a-b"}),
+        ("u,v,link\na,b,1\nb,c,0\n", {"a-b"}),
         ("u;v;tie\na;b;WAHR\nb;c;FALSCH\n", {"a-b"}),
         ("u,v,tie_id,source_weight\na,b,0,0\nb,c,1,70\n", {"a-b", "b-c"}),
         ("u,v\n#1 Wok,a\n#tag, a\n", {"#1 Wok-a", "#tag-a"}),

@@ -118,7 +118,8 @@ def test_graphml_as_netlogo_has_it_and_defaults_for_all(read):
         '<key id="s" attr.name="sees"><default>actions</default></key>'
     )
     body = '<node id="turtle 0"><data key="AGE">4</data></node><node id="turtle 1"/>'
-    body += edge("turtle 0", "turtle 1", inside='<data key="AGE">0</data>')
+    data = '<data key="AGE">0</data><data key="TIE-MODE">none</data><data key="weak-tie">0</data>'
+    body += edge("turtle 0", "turtle 1", inside=data)
     graph = read(graphml(body, keys, namespace="http://x.org/xmlns/graphml"), "g.graphml")
     assert graph.nodes["turtle 0"]["AGE"] == 4
     assert graph["turtle 0"]["turtle 1"] == {"delay": 3, "sees": {"actions"}}

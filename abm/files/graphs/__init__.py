@@ -1,4 +1,11 @@
-"""`read_graph`: which format a file has, and which reader that takes."""
+"""`read_graph`: which format a file has, and which reader that takes.
+
+markup, gml, pajek, node_link, matrices, adjacency    a format's reader, which makes a `Listing`
+edge_lists, headers, list_rows                        the same, for edge lists
+relations                                             which of several networks is meant
+weights                                               which pairs are no link
+building                                              the graph, and the account of its reading
+"""
 
 import os
 import re
@@ -97,7 +104,8 @@ def _listings(file: Path, encoding: str | None, omitted: Omitted) -> list[Listin
         text, encoding = read_text(file, MAX_BYTES, encoding)
         content, form = text, next((form for form in FORMATS if _opens(text, form)), form)
         if form is None:
-            return [edge_lists.from_text(text, encoding, omitted, adjacency=ending == ".adjlist")]
+            is_adjacency = ending == ".adjlist"
+            return [edge_lists.from_text(text, encoding, omitted, is_adjacency=is_adjacency)]
     if form.read is None:
         raise FreeridingError(
             f"{file} is in {form.name}, which is not read. Save the graph as GraphML, or as an "

@@ -17,6 +17,7 @@ ENDS = [
     *(("observer", "observed"), ("follower", "followee"), ("source", "target"), ("from", "to")),
     *(("src", "dst"), ("src", "dest"), ("source", "destination"), ("u", "v"), ("ego", "alter")),
     *(("node1", "node2"), ("id1", "id2"), ("v1", "v2"), ("sender", "receiver")),
+    *(("sender", "recipient"), ("respondent", "nominee"), ("nominator", "nominee"), ("i", "j")),
     *(("var1", "var2"), ("vertex1", "vertex2")),  # R's melt and table, and NodeXL
 ]
 NAME_IT = "Begin the file with a header that names the columns source and target."

@@ -43,7 +43,8 @@ def _layers(listing: Listing) -> list[Listing]:
     for link in listing.links if sort else ():
         rest = dict(link.attributes)
         layers[str(rest.pop(sort or "", ""))].append(link._replace(attributes=rest))
-    if len(layers) < 2:
+    # Under the name relation, a 0 says that there is none.
+    if len(layers) < 2 or ("0" in layers and plain(sort or "") == "relation"):
         return [listing]
     return [
         dataclasses.replace(listing, links=links, name=name, notes=list(listing.notes))

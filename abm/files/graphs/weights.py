@@ -16,12 +16,18 @@ BARE = "column 3"  # the weight's name, in a list with no header
 # A spreadsheet writes TRUE and FALSE in its user's language.
 _WORDS = dict.fromkeys(["true", "t", "yes", "y", "wahr", "vrai", "verdadero", "vero"], 1.0)
 _WORDS |= dict.fromkeys(["false", "f", "no", "n", "none", "falsch", "faux", "falso"], 0.0)
-_WEIGHT = re.compile(r"\b(weights?|ties?|strength)\b|^(w|value|count|freq|frequency|column 3)$")
+_WEIGHT = re.compile(
+    r"\b(edge |tie )?(weights?|ties?|strength)\b|^(w|value|count|freq|frequency|column 3)$"
+)
 # Under these names, a 0 says nothing of whether there is a link.
 _OTHER = re.compile(
-    r"\b(id|key|index|time|timestamp|date|year|month|week|day|wave|round|period|type|kind|label"
-    r"|layer|relation|network|group|distance)$|^(time|date|year|start|end|recipro|unnamed)"
-    r"|^(source|target|ego|alter) |^(t|ts|edge|link|mutual|column (?!3$)\d+|)$"
+    r"""\b(id|key|index|type|kind|mode|label|layer|network|group)$
+    | \b(time|timestamp|datetime|date|year|month|week|day|wave|round|period)$
+    | \b(distance|age|gap|gender|sex|betweenness)$
+    | ^(time|timestamp|timeset|date|years?|start|end|same|unnamed|recipro\w+)\b
+    | ^(source|target|ego|alter)\ [a-z]
+    | ^(t|ts|mutual|column\ (?!3$)\d+|)$""",
+    re.VERBOSE,
 )
 
 
@@ -49,6 +55,10 @@ def _sizes(listing: Listing, name: str) -> list[float | None]:
     return [size("" if value is None else str(value)) for value in values]
 
 
+def _counts_rows(listing: Listing, name: str) -> bool:
+    return len(listing.links) > 2 and _sizes(listing, name) == list(range(len(listing.links)))
+
+
 def choose(listing: Listing, attributes: list[str], relation: str | None) -> str | None:
     """The attribute that is the weight. Where that is in doubt and matters, the user must say."""
     if relation is not None:
@@ -65,10 +75,13 @@ def choose(listing: Listing, attributes: list[str], relation: str | None) -> str
         return {x for x in sizes if x is not None} if 2 * sizes.count(None) < len(sizes) else set()
 
     possible = [name for name in attributes if not _OTHER.search(_words(name))]
-    likely = [name for name in possible if _WEIGHT.search(_words(name))]
+    # A graph's format lists only links, so there a "strong tie" of 0 is a weak one.
+    is_weight = _WEIGHT.search if listing.is_table else _WEIGHT.fullmatch
+    likely = [name for name in possible if is_weight(_words(name))]
     # Gephi adds a weight of 1 to every row, which must not hide the real column.
     if listing.is_table and all(numbers_in(name) <= {1} for name in likely):
-        likely += [name for name in possible if name not in likely and numbers_in(name)]
+        others = [name for name in possible if name not in likely and numbers_in(name)]
+        likely += [name for name in others if not _counts_rows(listing, name)]
     zeroed = [name for name in likely if 0 in numbers_in(name)]
     if zeroed and len(likely) > 1 and list(map(plain, zeroed)) != ["weight"]:
         raise FreeridingError(
