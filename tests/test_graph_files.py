@@ -141,6 +141,7 @@ def test_pajeks_lists_and_mixed_sections(read):
     [
         ("g.csv", "", "is empty"),
         ("g.csv", "source,target\n", "no links"),
+        ("g.csv", "ann\nbob\n", "no line has more than one"),
         ("g.csv", "a,b\nb,c\nc", "line 3: 1 cells"),
         ("g.txt", "1 2 3\n2 4\n3 4\n", "line 1: 3 cells.*adjacency list"),
         ("g.csv", "person,friend\nann,bob\nbob,cy\n", "line 1: .*a header or a link"),

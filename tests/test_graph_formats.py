@@ -216,6 +216,7 @@ def test_of_several_networks_the_user_picks_one(read, name):
     ("name", "text", "cause"),
     [
         ("g.txt", "dl n=2\nformat=edgelist1\ndata:\n1 2\n", "UCINET"),
+        ("g.txt", "/* a */ " * 99 + "digraph {}", "Graphviz"),
         ("g.dat", "DL\nN = 2\nDATA:\n0 1\n1 0\n", "UCINET"),
         ("g.txt", "/* mine */\nstrict graph {\na -- b\n}", "Graphviz"),
         ("g.csv", "nodedef>name VARCHAR,label VARCHAR\na,A\n", "GDF"),

@@ -38,7 +38,7 @@ XML = Format("XML", ".graphml .gexf .xml .xgmml", r"<(\?xml|!--|graphml|gexf)", 
 # Those with no reader are here to be refused by name, since many would pass for edge lists.
 FORMATS = [
     XML,
-    Format("GML", ".gml", r"((creator|version)\s.*\s*)*+graph\s*\[", gml.read),
+    Format("GML", ".gml", r"(?>((creator|version)\s.*\s*)*)graph\s*\[", gml.read),
     Format("node-link JSON", ".json .cyjs", r'(\[\s*)?\{\s*"', node_link.read),
     Format("Matrix Market", ".mtx", r"%+MatrixMarket", matrices.read_market),
     Format("Pajek", ".net .paj", r"\*(network|vertices|partition|vector)\b", pajek.read),
@@ -51,9 +51,11 @@ FORMATS = [
     Format("Tulip's format", ".tlp", r"\(tlp\b"),
     Format("LEDA's format", ".gw .lgr .leda", r"LEDA\.GRAPH"),
     Format(
-        "the DIMACS format", ".dimacs .col .clq .gr .max", r"(c\b.*\s*)*+p (edge|col|sp|max|min) "
+        "the DIMACS format",
+        ".dimacs .col .clq .gr .max",
+        r"(?>(c\b.*\s*)*)p (edge|col|sp|max|min) ",
     ),
-    Format("the Trivial Graph Format", ".tgf", r"(\d+ +\D.*\n)++#\n\d"),
+    Format("the Trivial Graph Format", ".tgf", r"(?>(\d+ +\D.*\n)+)#\n\d"),
     Format("Cytoscape's SIF format", ".sif"),
     Format("the LGL format", ".lgl"),
     Format("the METIS format", ".metis"),
@@ -62,7 +64,7 @@ FORMATS = [
     Format("Gephi's project format", ".gephi"),
     Format("Parquet", ".parquet .pq"),
 ]
-_COMMENTS = r"\s*(?:(?:[#%]|//).*\n\s*+|/\*(?s:.*?)\*/\s*+)*"
+_COMMENTS = r"\s*+(?>(?:[#%]|//).*\n\s*|/\*(?s:.*?)\*/\s*)*"
 
 
 def read_graph(

@@ -11,7 +11,7 @@ from freeriding.errors import FreeridingError
 from freeriding.files import numbers
 from freeriding.files.graphs import adjacency, headers, list_rows, matrices
 from freeriding.files.graphs.headers import Header
-from freeriding.files.graphs.listing import Link, Listing
+from freeriding.files.graphs.listing import Link, Listing, refuse
 from freeriding.files.names import clean, plain
 from freeriding.files.omitted import Omitted
 from freeriding.files.rows import Row, Rows, split, without_footer
@@ -56,6 +56,8 @@ def from_rows(found: Rows, omitted: Omitted, comments: list[str] | None = None) 
     rows = _trimmed([Row(line, list(map(spell, cells))) for line, cells in everything])
     if not rows:
         raise FreeridingError("it holds no links.")
+    if not any(any(row.cells[1:]) for row in rows):
+        refuse(rows[0], "a link needs two names, and no line has more than one.")
     while len(rows) > 1 and _is_title(rows[0], rows[1:]):
         rows = rows[1:]
         omitted.add("are titles")

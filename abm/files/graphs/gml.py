@@ -11,14 +11,15 @@ from freeriding.files.graphs.listing import Link, Listing
 _NAMING_KEY = r"[ \t]++(?:id|label|source|target|value|directed)\s"
 # Gephi does not escape a quote in a label, so only one that is followed by GML ends the text.
 _MORE_GML = rf'[ \t]*+(?:[\n\]\#]|\Z|\w++\s*+\[|\w++\s++(?:["\d+.-]|NAN|INF))|{_NAMING_KEY}'
+# Groups are atomic and not possessive, since Python before 3.11.5 mismatches the latter.
 _PAIR = re.compile(
-    rf"""(?:\s++|\#.*+)*+(?:
+    rf"""(?>(?:\s++|\#.*+)*)(?:
         (?P<close>\]) | \Z | (?P<key>[^\s\[\]"]++)(?:\s*+(?P<open>\[) | \s++(?:
-            "(?P<text>[^"]*+(?:"(?!{_MORE_GML})[^"\n]*+)*+)"
+            "(?P<text>[^"]*+(?>(?:"(?!{_MORE_GML})[^"\n]*+)*))"
             | (?P<integer>[+-]?\d++)(?![^\s\]])
             | (?P<real>[+-]?(?:\d++\.?\d*+|\.\d++)(?:[Ee][+-]?\d++)?)(?![^\s\]])
             # It leaves an id unquoted, even one of several words.
-            | (?P<bare>(?:(?!{_NAMING_KEY})[^\n\[\]"])++)
+            | (?P<bare>(?:(?!{_NAMING_KEY})[^\n\[\]"])+)
         ))
     )""",
     re.VERBOSE,
