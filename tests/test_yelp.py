@@ -315,6 +315,7 @@ def test_a_broken_line_of_json_is_a_bad_row(tmp_path):
 def test_between_tabs_a_stray_quote_swallows_nothing(tmp_path):
     text = 'place\tstars\ttext\na\t1\t"so bad\na\t5\tfine\nb\t1\tpizza 12"\nb\t4\t"Best" pie\n'
     assert rated(tmp_path, text + 'b\t4\t"two\nlines"\n')[0] == {"a": 3, "b": 3}
+    assert rated(tmp_path, 'place\ttext\tstars\na\t"two\nlines"\t4\n')[0] == {"a": 4}
 
 
 def test_one_review_is_enough_and_a_name_that_excel_lost_is_a_bad_row(tmp_path):

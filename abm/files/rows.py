@@ -106,7 +106,7 @@ def _cells(lines: Iterator[str], separator: str, omitted: Omitted) -> Iterator[R
 
 def _are_rows(lines: list[str], width: int) -> bool:
     """Whether lines that quotes would join are each a whole row."""
-    return width > 1 and len({line.count("\t") for line in lines if line.strip()}) == 1
+    return width > 1 and all(line.count("\t") == width - 1 for line in lines if line.strip())
 
 
 def without_footer(rows: Iterable[Row], omitted: Omitted) -> Iterator[Row]:
