@@ -32,6 +32,7 @@ BREAKDOWNS = [
 ]
 LABELS = [*itertools.chain(*NICHES), *SEGMENT, *DEMOGRAPHICS, *BREAKDOWNS]
 BLANKS = "", "-", "--"
+_EVERYTHING = r"(?i)^(?:all(?: campaigns| ad groups| ad sets| keywords)?|total|--)$"
 _LIKE_A_TOTAL = r"(?i)\b(?:totals?|average)\b"
 
 
@@ -127,14 +128,21 @@ def _totals(path: Path, labels: pd.DataFrame, used: list[str], counts: pd.DataFr
 
     total = rows_with(r"(?i)^(?:grand |sub)?totals?(?::.*)?$", used)
     worded = rows_with(_LIKE_A_TOTAL, used)
-    partial = rows_with(r"(?i)^(?:all|total|--)$", list(labels)) | rows_with(r"(?i) total$", used)
-    hinted = worded | partial | rows_with(r"(?i:\b(?:all|sum)\b)|^NA$", used)
+    loose = worded | rows_with(r"(?i:\b(?:all|sum)\b)|^NA$", used)
+    # A column that says All in every row marks none of them as a sum.
+    varied = [name for name in labels if name in used or labels[name].nunique() > 1]
+    partial = rows_with(_EVERYTHING, varied) | rows_with(r"(?i) total$", used)
+    hinted = loose | partial
     detail = ~hinted & ~labels[used].isin(BLANKS).any(axis=1)
     if detail.sum() > 1:
         grand = hinted & (counts == counts[detail].sum()).all(axis=1)
         # What the grand total does not include is no niche.
         total |= grand | (worded & grand.any())
-    total |= _subtotals(labels, counts, partial, ~partial & ~total)
+    # A niche that has only rows of All sums no other niche, even one with the same counts.
+    has_detail = _known(labels[used], labels.loc[~partial, used]).all(axis=1)
+    total |= _subtotals(labels[varied], counts, partial & (loose | has_detail), ~partial & ~total)
+    if len(used) > 1:  # Beside another label, even "All audiences" can be checked by its sum.
+        total |= _subtotals(labels[used], counts, loose, ~loose & ~total)
 
     rest = counts[~total & ~labels[used].isin(BLANKS).any(axis=1)]
     equals = (2 * rest == rest.sum()).all(axis=1) & (rest.shown > 0)
@@ -155,7 +163,7 @@ def _subtotals(
     "Shoes Total" sums the rows of Shoes. A label that no detailed row has, as All, matches any.
     """
     claims = labels[claimed].replace(r"(?i) total$", "", regex=True)
-    is_known = claims.isin({name: labels.loc[detail, name].unique() for name in labels})
+    is_known = _known(claims, labels[detail])
     is_sum = pd.Series(False, labels.index)
     for _, rows in is_known.groupby(list(labels)):
         keys = list(labels.columns[rows.iloc[0]])
@@ -166,6 +174,11 @@ def _subtotals(
             expected = counts[detail].sum().to_numpy()
         is_sum[rows.index] = (counts.loc[rows.index] == expected).all(axis=1)
     return is_sum
+
+
+def _known(labels: pd.DataFrame, among: pd.DataFrame) -> pd.DataFrame:
+    """Which labels occur in the same column of the other table."""
+    return labels.isin({name: among[name].unique() for name in labels})
 
 
 def _possible(counts: pd.DataFrame, table: fr.Table) -> pd.DataFrame:

@@ -188,6 +188,10 @@ EXPORTS = {
     "hats,2 May,1100,1\ncaps,All,1000,9\ncaps,1 May,1000,9\n",
     "totals by kind": "Campaign,Impr.,Clicks\nhats,2000,2\ncaps,1000,9\nTotal - Search,2500,4\n"
     "Total - all campaigns,3000,11\nGesamt: Konto,9000,50\n",
+    "a column of dashes": "Campaign,Network,Impr.,Clicks\nhats,--,2000,2\ncaps,--,1000,9\n"
+    "All campaigns,--,3000,11\n",
+    "subtotals in words": "Campaign,Keyword,Impr.,Clicks\nc,hats,2000,2\nc,All keywords,2000,2\n"
+    "d,caps,1000,9\nd,All keywords,1000,9\n",
     "after R": "Campaign,Impr.,Clicks\nNA,3000,11\nhats,2000,2\ncaps,1000,9\n",
     "joined": "Campaign,Impr.,Clicks\nhats,2000,2\n\ufeffCampaign,Impr.,Clicks\ncaps,1000,9\n",
     "amazon": "Targeting,Customer Search Term,Impressions,Clicks\nhats,a,2000,2\ncaps,b,1000,9\n",
@@ -234,3 +238,14 @@ def test_a_keyword_with_all_in_it_is_no_total(tmp_path):
     text = "Campaign,Keyword,Impr.,Clicks\nC,all boots,100,1\nC,red boots,100,1\n"
     (file := tmp_path / "a.csv").write_text(text)
     assert scenarios.ads(report=file).arms.names == ("all boots", "red boots")
+
+
+@pytest.mark.parametrize("label", ["All", "All ages"])
+@pytest.mark.parametrize("devices", [("All", "All"), ("All", "Phone")])
+def test_a_subtotal_is_no_segment_whatever_an_unused_column_says(tmp_path, label, devices):
+    rows = ["{},{},young,1000,10", "{},{},old,500,4", f"{{}},{{}},{label},1500,14"]
+    lines = [row.format(*pair) for pair in zip("AB", devices, strict=True) for row in rows]
+    (file := tmp_path / "a.csv").write_text("\n".join(["Campaign,Device,Age,Impr.,Clicks", *lines]))
+    town = scenarios.ads(report=file)
+    assert town.arms.per_thousand == pytest.approx(np.array([[8, 10], [8, 10]]))
+    assert town.notes[0].startswith("Read 3,000 impressions")

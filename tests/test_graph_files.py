@@ -207,7 +207,9 @@ def test_of_several_ties_the_user_picks_one(read):
 
 
 def test_a_blank_weight_is_a_link_only_among_real_weights(read):
-    assert read(SURVEY.format("u,v,weight", 2, "", 1, "", 3)).number_of_edges() == 5
+    graph = read(SURVEY.format("u,v,weight", 2, "", 1, "", 3))
+    assert graph.number_of_edges() == 5
+    assert "The 2 with a blank or NA are links" in graph.graph["reading"]
     with refused("line 3: a blank among ones"):
         read(SURVEY.format("u,v,weight", 1, "", 1, "", 1))
 
@@ -331,6 +333,12 @@ PAIRS = pd.DataFrame(nx.karate_club_graph().edges, range(1, 79)) + 1
 def test_what_would_be_misread_is_refused(read, name, text, cause):
     with refused(cause):
         read(text, name)
+
+
+def test_a_matrixs_missing_entries_are_counted_however_they_are_marked(read):
+    graph = read(",a,b,c\na,0,n/a,1\nb,NULL,0,3\nc,NA,0,0\n")
+    assert links(graph) == {"a>c", "b>c"}
+    assert "Took 3 missing entries" in graph.graph["reading"]
 
 
 def test_a_name_that_may_mark_a_blank_is_reported(read):

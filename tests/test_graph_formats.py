@@ -181,6 +181,7 @@ def test_shared_labels_give_way_to_ids_and_the_run_says_so(read):
     ("text", "expected"),
     [
         (PAJEK_ABC + "*Matrix\n0 1\n0 0 0\n-1 0 0 0\n", {"a>b", "b>c"}),
+        (PAJEK_ABC + "*Matrix\n0 1 NaN\n0 0 0\n0 0 0\n", {"a>b"}),
         (PAJEK_ABC + '*Arcs\na "b"\n*Edges\n', {"a>b"}),
         (PAJEK_ABC.replace("3\n", "3 1\n", 1) + "*Matrix\n1 1\n", {"a-b", "a-c"}),
         ("*Vector x\n*Vertices 3\n.1\n.2\n.3\n*Network n\n" + PAJEK_ABC + "*Edges\n1 3", {"a-c"}),
@@ -232,6 +233,7 @@ def test_of_several_networks_the_user_picks_one(read, name):
         ("g.zip", b"PK\x03\x04abc", "zip archive"),
         ("g.graphml", graphml(ABC + "<hyperedge/>"), "hyperedges"),
         ("g.graphml", graphml(ABC + edge("a", "b", 'directed="maybe"')), "'maybe'"),
+        ("g.xml", graphml(edge("a", "b", inside='<data key="until">info</data>')), "'info'"),
         ("g.gexf", gexf(ABC, edge("a", "")), "has no target"),
         ("g.gml", "graph [node [id 1] edge [source 1 target 2]]", "no node"),
         ("g.net", PAJEK_ABC + "*Events\nTI 1\n", r"line 5: .*\*Events"),

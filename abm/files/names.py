@@ -12,7 +12,7 @@ _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u20
 # Ligatures, and letters of full or half width. NFKC on all the text would also turn x² into x2.
 _VARIANTS = re.compile("[\ufb00-\ufb06\uff01-\uffee]+")
 _STRAY_STOP = re.compile(r"\.0?(?= |$)")
-_BLANK_MARKS = {"NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "<NA>"}
+BLANK_MARKS = {"NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "<NA>"}
 # Excel makes an error of a name that begins with + or -, and rounds a long id to six digits.
 _LOST = re.compile(r"#(NAME\?|N/A|REF!|VALUE!|DIV/0!|NUM!)|\d([.,]\d{1,5})?E\+\d\d")
 LOST = "{!r} is what a spreadsheet leaves of a name. Export the file again, with names as text."
@@ -41,7 +41,7 @@ def doubts(names: Iterable[object]) -> list[str]:
     for name in map(str, names):
         groups[_STRAY_STOP.sub("", name.casefold().replace("’", "'"))].append(name)
     alike = sorted(" and ".join(map(repr, sorted(g))) for g in groups.values() if len(g) > 1)
-    blanks = [name for group in groups.values() for name in group if name in _BLANK_MARKS]
+    blanks = [name for group in groups.values() for name in group if name in BLANK_MARKS]
     sentences = []
     if alike:
         pairs = some(alike, 5)

@@ -1,5 +1,6 @@
 """The networkx graph that a listing means, with an account of what was left out."""
 
+import math
 from typing import Any
 
 import networkx as nx
@@ -103,7 +104,7 @@ def _terms(link: Link, terms: dict[str, str], omitted: Omitted) -> dict[str, Any
             if term == "sees"
             else checks.number(term, float(value), least=0)
             for term, value in given.items()
-            if value not in (None, "") and (term, str(value).lower()[:3]) != ("until", "inf")
+            if value not in (None, "") and not (term == "until" and float(value) == math.inf)
         }
     except (FreeridingError, ValueError, TypeError) as error:
         if link.line is None:

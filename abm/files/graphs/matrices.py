@@ -11,7 +11,7 @@ from freeriding.errors import FreeridingError, some
 from freeriding.files.graphs import weights
 from freeriding.files.graphs.listing import NODE_BYTES, Link, Listing, refuse
 from freeriding.files.headings import TOTAL
-from freeriding.files.names import plain
+from freeriding.files.names import BLANK_MARKS, plain
 from freeriding.files.rows import Row
 
 WIDE = 5  # columns of numbers, which no edge list of about as many rows has
@@ -165,6 +165,6 @@ def _entries(rows: list[Row], start: int, names: list[str], columns: list[str]) 
             refuse(next(r for r in rows if text in r.cells[start:]), f"{text!r} is not a number.")
     linked = np.array([_is_link(text) for text in texts])[codes].reshape(cells.shape)
     listing = _listing(names, *np.nonzero(linked))
-    if missing := np.isin(texts, ["NA", "NaN", "nan", "N/A"])[codes].sum():
+    if missing := np.isin(texts, list(BLANK_MARKS))[codes].sum():
         listing.notes.append(f"Took {missing:,} missing entries as no link.")
     return listing

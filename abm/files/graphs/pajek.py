@@ -145,6 +145,6 @@ class _Vertices:
             refuse(section.heading, f"the {kind} has {count:,} entries, and should be {shape}.")
         entries = ((line, word) for line, words in section.rows for word in words)
         for i, (line, word) in enumerate(entries):
-            if float(word):
+            if abs(float(word)) > 0:  # NaN is no link, as in any matrix
                 ends = rows[i // len(columns)], columns[i % len(columns)]
                 yield Link(*ends, {}, not self.first_mode, line)

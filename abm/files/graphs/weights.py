@@ -120,6 +120,8 @@ def present(listing: Listing, weight: str, omitted: Omitted) -> list[Link]:
     if counts["zero"]:
         blanks = f", and {counts['blank']:,} with a blank" if "blank" in absent else ""
         note = f"Left out {counts['zero']:,} with a 0 in {weight!r}{blanks}, as no link."
+    if listing.is_table and counts["blank"] and "blank" not in absent:
+        note += f" The {counts['blank']:,} with a blank or NA are links. For no link, write 0."
     if negative := sum(x < 0 for x in sizes if x):
         note += f" The {negative:,} below 0 are links like the rest."
     listing.notes.append(note)
