@@ -51,15 +51,15 @@ def read(
     known = [*LABELS, *itertools.chain(*IMPRESSIONS, *CLICKS), *chosen]
     table = fr.Table(path, known, encoding=encoding, skip_bad_rows=skip_bad_rows)
     of_niche, of_segment = _label_columns(table, niche, segment)
-    shown = table.column("impressions_column", _first(table, IMPRESSIONS), impressions)
-    clicked = table.column("clicks_column", _first(table, CLICKS), clicks)
+    shown = table.column("impressions_column", table.first(IMPRESSIONS), impressions)
+    clicked = table.column("clicks_column", table.first(CLICKS), clicks)
 
-    table.check_names([*of_niche, *of_segment])
+    used = [*of_niche, *of_segment]
+    table.check_names(used)
     counts = table.numbers([shown, clicked], whole=True).set_axis(["shown", "clicked"], axis=1)
     # Some platforms leave a zero blank. One that writes its zeros means something else by a blank.
     zeros = table.text(clicked).isin(BLANKS) & (counts.shown > 0) & (counts.clicked != 0).all()
     counts.loc[zeros, "clicked"] = 0
-    used = [*of_niche, *of_segment]
     labels = pd.DataFrame({name: table.text(name) for name in (*used, *table.matching(LABELS))})
     for name in of_segment:
         folded = labels[name].str.casefold()
@@ -92,17 +92,13 @@ def read(
     )
 
 
-def _first(table: fr.Table, groups: Sequence[Sequence[str]]) -> Sequence[str]:
-    return next(filter(table.matching, groups), ())
-
-
 def _label_columns(
     table: fr.Table, niche: Sequence[str] | None, segment: Sequence[str] | None
 ) -> tuple[list[str], list[str]]:
     if niche:
         of_niche = [table.column("niche", (), name) for name in niche]
     else:
-        usual = _first(table, NICHES)
+        usual = table.first(NICHES)
         of_niche = [table.column("niche", usual)]
         if usual is AD_GROUP:  # each campaign may have its own "Ad group 1"
             of_niche = table.matching(CAMPAIGN)[:1] + of_niche
@@ -133,7 +129,8 @@ def _totals(path: Path, labels: pd.DataFrame, used: list[str], counts: pd.DataFr
     varied = [name for name in labels if name in used or labels[name].nunique() > 1]
     partial = rows_with(_EVERYTHING, varied) | rows_with(r"(?i) total$", used)
     hinted = loose | partial
-    detail = ~hinted & ~labels[used].isin(BLANKS).any(axis=1)
+    labelled = ~labels[used].isin(BLANKS).any(axis=1)
+    detail = labelled & ~hinted
     if detail.sum() > 1:
         grand = hinted & (counts == counts[detail].sum()).all(axis=1)
         # What the grand total does not include is no niche.
@@ -144,7 +141,7 @@ def _totals(path: Path, labels: pd.DataFrame, used: list[str], counts: pd.DataFr
     if len(used) > 1:  # Beside another label, even "All audiences" can be checked by its sum.
         total |= _subtotals(labels[used], counts, loose, ~loose & ~total)
 
-    rest = counts[~total & ~labels[used].isin(BLANKS).any(axis=1)]
+    rest = counts[labelled & ~total]
     equals = (2 * rest == rest.sum()).all(axis=1) & (rest.shown > 0)
     exceeds = (2 * rest >= rest.sum()).all(axis=1) & worded[rest.index]
     if len(rest) > 3 and (equals | exceeds).any():

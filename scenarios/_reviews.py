@@ -64,7 +64,7 @@ def read(
         encoding=encoding,
         skip_bad_rows=skip_bad_rows,
     )
-    column = table.column("restaurant_column", next(filter(table.matching, usual), ()), restaurant)
+    column = table.column("restaurant_column", table.first(usual), restaurant)
     found = () if rating else aspects or table.matching(ASPECTS)
     if not aspects and len(found) == 1 and table.matching(RATING):  # a lone `value` may be the bill
         found = ()
@@ -85,25 +85,25 @@ def read(
         raise fr.FreeridingError(f"No review is left in {path}. {table.omitted}")
     if not table.has_header and not restaurant:
         _check_order(path, table.text("column 1")[keep], names)
-    if not table.has_header and not (rating or aspects) and ratings.max().max() > 100:
+    tops = ratings.max()
+    low, high = ratings.min().min(), tops.max()
+    if not table.has_header and not (rating or aspects) and high > 100:
         raise fr.FreeridingError(
-            f"{path} has no header, and its third column reaches {ratings.max().max():,.0f}, "
+            f"{path} has no header, and its third column reaches {high:,.0f}, "
             "which is no usual rating. Set rating_column to the ratings' position, as in 3 or 4."
         )
-
-    tops = ratings.max()
-    if not aspects and tops.max() > max(10, 2 * tops.min()):
+    if not aspects and high > max(10, 2 * tops.min()):
         raise fr.FreeridingError(
-            f"In {path}, {tops.idxmax()} reaches {tops.max():g} and {tops.idxmin()} only "
+            f"In {path}, {tops.idxmax()} reaches {high:g} and {tops.idxmin()} only "
             f"{tops.min():g}. Set aspects to the columns that are ratings on one scale."
         )
     counts = names.value_counts().to_dict()
     title = {name: name for name in counts} if titles is None else titles.to_dict()
     top = sorted(counts, key=lambda name: (-counts[name], title[name]))[:most]
+    is_top = names.isin(top)
+    names, kept = names[is_top], ratings[is_top]
     # Sorted, so that the order of a file's rows changes no result
-    names, kept = names[names.isin(top)], ratings[names.isin(top)]
     reviews = {title[name]: kept[names == name].sort_values(rated).to_numpy() for name in top}
-    low, high = ratings.min().min(), ratings.max().max()
     return Reviews(
         reviews,
         (low, high),
@@ -142,7 +142,7 @@ def business_names(
     table = fr.Table(path, known, skip_bad_rows=skip_bad_rows)
 
     def column(name: str) -> pd.Series:
-        return table.text(table.column(name, (), name)).astype(str)
+        return table.text(table.column(name, (), name))
 
     ids, names = column("business_id"), column("name")
     keep = ~ids.duplicated()

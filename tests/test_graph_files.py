@@ -136,6 +136,11 @@ def test_pajeks_lists_and_mixed_sections(read):
     assert links(read(text, "g.net")) == {"O'Neil Jo>b", "O'Neil Jo>3", "3>4", "4>3"}
 
 
+KARATE = nx.to_numpy_array(nx.karate_club_graph(), dtype=int, weight=None)
+RESAVED = pd.read_csv(io.StringIO(pd.DataFrame(KARATE).to_csv(index=False, header=False)))
+PAIRS = pd.DataFrame(nx.karate_club_graph().edges, range(1, 79)) + 1
+
+
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
@@ -161,7 +166,20 @@ def test_pajeks_lists_and_mixed_sections(read):
         ("g.net", "*Vertices 2\n*Arcs\n1 3\n", "line 3"),
         ("g.mtx", "%%MatrixMarket matrix coordinate pattern general\n3 3 2\n1 2\n", "Truncated"),
         ("g.csv.gz", gzip.compress(b"a,b\n" * 99, mtime=0)[:-9], "Cannot read"),
+        ("g.csv", "u,v,tie\na,b,Often\nb,c,Never\n", "line 2, column tie: 'Often'"),
+        ("g.csv", "Source,Target,Weight,advice\na,b,1,0\nb,c,1,1\n", "a 0 under advice"),
+        ("g.csv", ",Party,Lunch\nAnn,1,1\nBob,0,1\n", "two-mode"),
+        ("g.csv", "u,v\na,b\n1.23457E+17,b\n", "line 3: .*what a spreadsheet leaves"),
+        ("g.csv", RESAVED.to_csv(index=False), "renamed its zeros"),
+        ("g.csv", PAIRS.to_csv(header=False), "the first column may hold no ends"),
+        ("g.csv", PAIRS.assign(w=5).set_axis(range(3), axis=1).to_csv(index=False), "pandas'"),
+        ("g.txt", "1 2\n2 3\n12e345,", "line 3"),
+        ("g.csv", ",source,\n0,a,b\n1,b,c\n2,c", "line 4"),
+        ("g.adjlist", "name,friend1,friend2\nAnn,Bob,Cy\n", "may be a header"),
+        ("g.adjlist", "a 1\nb {}\n", "each neighbour once"),
+        ("g.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 1\n1 2 0,5\n", "point"),
     ],
+    ids=lambda value: str(value[:20]),
 )
 def test_a_bad_file_is_refused_with_its_cause(read, name, text, cause):
     with refused(cause):
@@ -305,34 +323,6 @@ def test_a_column_can_sort_links_into_relations(read):
 )
 def test_lists_that_are_easy_to_misread(read, text, expected):
     assert links(read(text)) == expected
-
-
-KARATE = nx.to_numpy_array(nx.karate_club_graph(), dtype=int, weight=None)
-RESAVED = pd.read_csv(io.StringIO(pd.DataFrame(KARATE).to_csv(index=False, header=False)))
-PAIRS = pd.DataFrame(nx.karate_club_graph().edges, range(1, 79)) + 1
-
-
-@pytest.mark.parametrize(
-    ("name", "text", "cause"),
-    [
-        ("g.csv", "u,v,tie\na,b,Often\nb,c,Never\n", "line 2, column tie: 'Often'"),
-        ("g.csv", "Source,Target,Weight,advice\na,b,1,0\nb,c,1,1\n", "a 0 under advice"),
-        ("g.csv", ",Party,Lunch\nAnn,1,1\nBob,0,1\n", "two-mode"),
-        ("g.csv", "u,v\na,b\n1.23457E+17,b\n", "line 3: .*what a spreadsheet leaves"),
-        ("g.csv", RESAVED.to_csv(index=False), "renamed its zeros"),
-        ("g.csv", PAIRS.to_csv(header=False), "the first column may hold no ends"),
-        ("g.csv", PAIRS.assign(w=5).set_axis(range(3), axis=1).to_csv(index=False), "pandas'"),
-        ("g.txt", "1 2\n2 3\n12e345,", "line 3"),
-        ("g.csv", ",source,\n0,a,b\n1,b,c\n2,c", "line 4"),
-        ("g.adjlist", "name,friend1,friend2\nAnn,Bob,Cy\n", "may be a header"),
-        ("g.adjlist", "a 1\nb {}\n", "each neighbour once"),
-        ("g.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 1\n1 2 0,5\n", "point"),
-    ],
-    ids=lambda value: value[:20],
-)
-def test_what_would_be_misread_is_refused(read, name, text, cause):
-    with refused(cause):
-        read(text, name)
 
 
 def test_a_matrixs_missing_entries_are_counted_however_they_are_marked(read):

@@ -35,7 +35,7 @@ class Table:
         encoding: str | None = None,
         skip_bad_rows: bool = False,
     ) -> None:
-        self.path, self.has_header = Path(path), True
+        self.path = Path(path)
         self.omitted = Omitted(self.path, skip_bad_rows)
         self._aliases: dict[str, list[str]] = {}
         wanted, ending = set(map(plain, known)), suffix(self.path)
@@ -59,10 +59,18 @@ class Table:
         if not len(self._cells):
             raise FreeridingError(f"{self.path} has no rows below a header. {self.omitted or ''}")
 
+    @property
+    def has_header(self) -> bool:
+        return not self._aliases
+
     def matching(self, usual: Collection[str]) -> list[str]:
         """The columns that go by any of these names."""
         wanted = set(map(plain, usual))
         return [column for column in self._cells if self._is_in(column, wanted)]
+
+    def first(self, groups: Iterable[Sequence[str]]) -> Sequence[str]:
+        """The first of these groups of names that any column goes by."""
+        return next(filter(self.matching, groups), ())
 
     def column(self, parameter: str, usual: Collection[str], chosen: str | None = None) -> str:
         """The one column that the user chose through `parameter`, or that has a usual name."""
@@ -115,7 +123,7 @@ class Table:
         self, rows: Iterator[Row], usual: Sequence[str]
     ) -> tuple[list[str], Iterator[Row]]:
         first = next(rows)
-        self.has_header, self.form = False, f"{self.form}, with no header"
+        self.form += ", with no header"
         places = range(len(first.cells))
         self._aliases = {f"column {i + 1}": [str(i + 1), *usual[i : i + 1]] for i in places}
         return list(self._aliases), itertools.chain([first], rows)

@@ -52,6 +52,8 @@ def _labelled_twice(rows: list[Row]) -> Listing | None:
     width, labels = len(rest[0].cells), [row.cells[0] for row in rest]
     if width < 3 or len(head) not in (width, width - 1):
         return None
+    if len(set(labels)) >= width:  # It is a list, with more names than a matrix has columns.
+        return None
     # R writes the column of Ann Lee as Ann.Lee, and that of 12 as X12.
     spellings = {prefix + plain(name): name for prefix in ("x", "") for name in labels}
     spellings |= {name: name for name in labels}
