@@ -1,5 +1,11 @@
 from . import analysis, checks, intervals, scenarios
-from .arms import (
+from .errors import CannotCompile, FallbackWarning, FreeridingError, ScenarioWarning, explain
+from .files.graphs import read_graph
+from .files.table import Table
+from .introspection.copying import independent
+from .introspection.ownership import by_value
+from .model.agent import Agent
+from .model.arms import (
     Arms,
     Bernoulli,
     Binomial,
@@ -8,15 +14,11 @@ from .arms import (
     LinearDiscrete,
     LinearGaussian,
 )
-from .copying import independent
-from .errors import CannotCompile, FallbackWarning, FreeridingError, ScenarioWarning, explain
-from .files.graphs import read_graph
-from .files.table import Table
-from .folders import check_free, new_folder, sha256
-from .network import shows
+from .model.network import shows
+from .model.policy import HIDDEN, SELF, Batch, Neighbour, Policy, Pull, Turn, View, argmax
+from .model.rng import Rng
+from .model.scenario import Scenario
 from .notebook import duration, shown
-from .origin import named, parse_policy
-from .parallel import by_value
 from .policies.contextual import LinearGreedy, LinUCB, RidgeGreedy, UCBMeanGreedy
 from .policies.explorers import (
     UCB,
@@ -35,11 +37,10 @@ from .policies.riders import (
     ShortlistUCB,
 )
 from .policies.standard import KLUCB, EpsilonGreedy, Exp3, Thompson, Uniform
-from .policy import HIDDEN, SELF, Batch, Neighbour, Policy, Pull, Turn, View, argmax
-from .result import Result, __version__, load
-from .rng import Rng
-from .runner import run
-from .scenario import Agent, Scenario
+from .provenance.origin import named, parse_policy
+from .results.folders import check_free, new_folder, sha256
+from .results.result import Result, __version__, load
+from .running.single import run
 
 __all__ = [
     "HIDDEN",

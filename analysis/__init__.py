@@ -1,16 +1,23 @@
 """From a result to an answer."""
 
-from freeriding.analysis.burden import burden, gini, lorenz
-from freeriding.analysis.centrality import with_centrality
-from freeriding.analysis.contract import check_policy
-from freeriding.analysis.contributions import by_role, contributions, unfairness
-from freeriding.analysis.export import export, write_csv
-from freeriding.analysis.game import Game, game
-from freeriding.analysis.growth import growth
-from freeriding.analysis.information import review_costs, subscription_values
-from freeriding.analysis.intervals import in_words
+from freeriding.analysis.experiments.contract import check_policy
+from freeriding.analysis.experiments.rerun import rerun
+from freeriding.analysis.experiments.sweep import sweep
+from freeriding.analysis.measures.cells import cell
+from freeriding.analysis.measures.centrality import with_centrality
+from freeriding.analysis.measures.growth import growth
+from freeriding.analysis.measures.inequality import burden, gini, lorenz
+from freeriding.analysis.measures.intervals import in_words
+from freeriding.analysis.measures.summary import compare, consensus, summary
 from freeriding.analysis.paper import check_paper
-from freeriding.analysis.plots import (
+from freeriding.analysis.paper.theory import (
+    lai_robbins_bound,
+    theorem5_bound,
+    theorem6_gamma,
+    theorem9_gamma,
+)
+from freeriding.analysis.presentation.export import export, write_csv
+from freeriding.analysis.presentation.plots import (
     new_axes,
     plot_contributions,
     plot_game,
@@ -21,19 +28,12 @@ from freeriding.analysis.plots import (
     plot_sweep,
     save_plot,
 )
-from freeriding.analysis.profiles import Strategy
-from freeriding.analysis.remedies import remedies
-from freeriding.analysis.report import report
-from freeriding.analysis.rerun import rerun
-from freeriding.analysis.summary import compare, consensus, summary
-from freeriding.analysis.sweep import sweep
-from freeriding.analysis.sweep_cells import cell
-from freeriding.analysis.theory import (
-    lai_robbins_bound,
-    theorem5_bound,
-    theorem6_gamma,
-    theorem9_gamma,
-)
+from freeriding.analysis.presentation.report import report
+from freeriding.analysis.questions.contributions import by_role, contributions, unfairness
+from freeriding.analysis.questions.game import Game, game
+from freeriding.analysis.questions.information import review_costs, subscription_values
+from freeriding.analysis.questions.profiles import Strategy
+from freeriding.analysis.questions.remedies import remedies
 
 __all__ = [
     "Game",

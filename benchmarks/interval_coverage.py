@@ -12,10 +12,11 @@ import pandas as pd
 from scipy import stats
 
 import freeriding as fr
-from freeriding import analysis, precision, scenarios
-from freeriding.analysis.burden import gini_of
+from freeriding import analysis, scenarios
+from freeriding.analysis.measures.inequality import gini_of
 from freeriding.cli.commands import QUICK
-from freeriding.ledger import Job
+from freeriding.engines.ledger import Job
+from freeriding.running import precision
 
 RUNS = 2000
 POOL_WORK, LARGEST_POOL = 1e10, 400_000

@@ -78,7 +78,7 @@ def network(
     share: the chance that a rider publishes a pull.
     means: the Bernoulli arms' means.
     horizon: the number of rounds.
-    instance: which random graph, and which random seats.
+    instance: which random graph, and which random riders.
     relation: which of a file's networks to read, or the column in which 0 means no link.
     encoding: the file's encoding, if it is not UTF-8, UTF-16 or Windows-1252.
     skip_bad_rows: leave out rows of an edge list that cannot be read, and count them.
@@ -97,7 +97,7 @@ def network(
 
     people = sorted((node for node, board in links.nodes(data="board") if not board), key=str)
     cast = dict.fromkeys(people, fr.Agent(explorer, role="explorer"))
-    for node in _seats(links, people, riders, where, instance):
+    for node in _rider_nodes(links, people, riders, where, instance):
         cast[node] = fr.Agent(rider or _suited(links, node), role="rider", share=share)
     notes = [f"{graph.name}: {links.graph['reading']}"] if isinstance(graph, Path) else []
     if agents not in (None, len(people)):
@@ -126,7 +126,7 @@ def _links(graph: str | Path | nx.Graph, size: int, reading: dict[str, Any], see
     return links.to_directed() if boards else links
 
 
-def _seats(
+def _rider_nodes(
     links: nx.Graph, people: list[Hashable], riders: float | None, where: Sequence[str], seed: int
 ) -> list[Hashable]:
     degree = links.out_degree if links.is_directed() else links.degree
@@ -134,10 +134,10 @@ def _seats(
     if len(where) != 1 or where[0] not in orders:
         names = {str(node): node for node in people}
         choices = [*names, *orders] if len(where) == 1 else names
-        seats = {names[fr.checks.one_of("seat", name, choices)] for name in where}
-        if riders not in (None, len(seats)):
-            raise fr.FreeridingError(f"where names {len(seats)} riders, but riders is {riders:g}.")
-        return list(seats)
+        nodes = {names[fr.checks.one_of("seat", name, choices)] for name in where}
+        if riders not in (None, len(nodes)):
+            raise fr.FreeridingError(f"where names {len(nodes)} riders, but riders is {riders:g}.")
+        return list(nodes)
 
     riders = 0.2 if riders is None else fr.checks.number("riders", riders, least=0)
     count = (

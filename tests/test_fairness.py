@@ -14,8 +14,8 @@ from helpers import COINS, on_both_engines, pair, refused
 
 import freeriding as fr
 from freeriding import analysis
-from freeriding.analysis.contributions import _every, _sample, shapley
-from freeriding.analysis.remedies import TakesTurns
+from freeriding.analysis.questions.contributions import _every, _sample, shapley
+from freeriding.analysis.questions.remedies import TakesTurns
 
 ARMS = fr.Discrete([[0], [1]])
 

@@ -12,8 +12,8 @@ from scipy import stats
 
 import freeriding as fr
 from freeriding import analysis, scenarios
-from freeriding.analysis.burden import gini_of
-from freeriding.analysis.contributions import _unfairness
+from freeriding.analysis.measures.inequality import gini_of
+from freeriding.analysis.questions.contributions import _unfairness
 
 
 def assert_covers(low, high, truth, share=0.95):

@@ -100,7 +100,7 @@ def test_too_many_instances_are_refused_at_once(command):
 
 
 def test_a_file_past_its_limit_is_refused_without_being_hashed(tmp_path, monkeypatch):
-    monkeypatch.setattr("freeriding.origin.sha256", pytest.fail)
+    monkeypatch.setattr("freeriding.provenance.origin.sha256", pytest.fail)
     with (file := tmp_path / "reviews.csv").open("wb") as sparse:
         sparse.truncate(2 * 10**9)
     with refused("the limit is 1 GB"):

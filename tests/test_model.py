@@ -123,7 +123,7 @@ def test_a_log_that_must_grow_takes_fewer_replications_at_a_time(monkeypatch):
     town = fr.Scenario(ARMS, agents, nx.DiGraph([("late", "fast")]), horizon=4)
     together = fr.run(town, reps=30, jobs=1, engine="compiled")
     # One replication's log takes 49 kB, so all thirty would not fit.
-    monkeypatch.setattr("freeriding.engines.compiled.BATCH_BYTES", 200_000)
+    monkeypatch.setattr("freeriding.engines.compiled.program.BATCH_BYTES", 200_000)
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=1_000_000))
     assert_same(together, fr.run(town, reps=30, jobs=1, engine="compiled"))
 
@@ -161,7 +161,7 @@ class PastOne(fr.Policy):
     ],
 )
 def test_a_pooled_total_is_the_exact_sum_rounded(rewards, past_one, engine, board, monkeypatch):
-    monkeypatch.setattr("freeriding.player.WORTH_COMPILING", 0)
+    monkeypatch.setattr("freeriding.running.player.WORTH_COMPILING", 0)
     agents = {i: fr.Agent(fr.Fixed(0), context=[reward]) for i, reward in enumerate(rewards)}
     graph = nx.DiGraph([("board" if board else "reader", i) for i in agents])
     if board:

@@ -6,7 +6,7 @@ from helpers import alone
 from scipy import stats
 
 import freeriding as fr
-from freeriding import rng
+from freeriding.model import rng
 
 FOUR_SIGMA = 2 * stats.norm.sf(4)
 DRAWS = 20_000

@@ -9,13 +9,21 @@ from typing import Any
 import numpy as np
 import simpy
 
+from freeriding.engines.ledger import Job, Ledger, Tick
 from freeriding.errors import FreeridingError, explain
-from freeriding.ledger import Job, Ledger, Tick
-from freeriding.network import ACTIONS, REWARDS
-from freeriding.policy import HIDDEN, SELF, Batch, Pull, Turn
-from freeriding.rng import ARRIVALS, COINS, PUBLISHING, Rng, is_published, next_arrival, stream
-from freeriding.rng import REWARDS as FIRST_ARM
-from freeriding.town import Town
+from freeriding.model.network import ACTIONS, REWARDS
+from freeriding.model.policy import HIDDEN, SELF, Batch, Pull, Turn
+from freeriding.model.rng import (
+    ARRIVALS,
+    COINS,
+    FIRST_ARM,
+    PUBLISHING,
+    Rng,
+    is_published,
+    next_arrival,
+    stream,
+)
+from freeriding.model.town import Town
 
 
 class Learner:
@@ -28,13 +36,13 @@ class Learner:
         self.keys = [stream(key, purpose) for purpose in range(FIRST_ARM + len(town.arm_names))]
         self.pools, self.needs = bool(town.pools[i]), int(town.needs[i])
         self.counts, self.earned = [0] * len(town.arm_names), 0.0
-        # A heap of pulls: when each is held until and was made, its source, arm and reward
+        # A heap of pulls, each as (held until, made at, source, arm, reward)
         self.inbox: list[tuple[float, float, int, int, float]] = []
         self.audience: list[tuple[Any, ...]] = []
 
     def live(self, env: simpy.Environment) -> Generator[simpy.Event, None, None]:
         policy, counts, share = self.policy, self.counts, self.agent.share
-        keeps_more = self.ledger.trace.size or self.ledger.luck.size
+        keeps_more = self.ledger.trace.size or self.ledger.hindsight.size
         for n, t in enumerate(self.times(), 1):
             yield env.timeout(wait if (wait := t - env.now) > 0 else 0)
             try:
@@ -118,8 +126,8 @@ class Learner:
         ledger = self.ledger
         if ledger.trace.size:
             ledger.trace[0, self.i, n - 1] = t, arm, reward, published
-        for other in range(ledger.luck.shape[2]):
-            ledger.luck[0, self.i, other] += self.draw(other, n, t)
+        for other in range(ledger.hindsight.shape[2]):
+            ledger.hindsight[0, self.i, other] += self.draw(other, n, t)
 
     def failure(self, t: float, error: Exception) -> FreeridingError:
         return FreeridingError(f"{self.town.whose(self.i)} failed in round {t}: {explain(error)}")

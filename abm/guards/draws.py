@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from freeriding.copying import independent
+from freeriding.engines.ledger import Ledger
 from freeriding.errors import FreeridingError
-from freeriding.fingerprint import fingerprint
 from freeriding.guards import randomness
 from freeriding.guards.isolation import changing_arms
-from freeriding.guards.reach import WATCH, Reach
-from freeriding.ledger import Ledger
-from freeriding.policy import is_stock
-from freeriding.rng import Rng
-from freeriding.town import Town
+from freeriding.introspection.copying import independent
+from freeriding.introspection.fingerprint import fingerprint
+from freeriding.introspection.reach import WATCH, Reach
+from freeriding.model.policy import is_stock
+from freeriding.model.rng import Rng
+from freeriding.model.town import Town
 
 CONTEXTS = 3  # that are tried before a run
 FIRST_DRAWS = 3000  # over all arms and those contexts

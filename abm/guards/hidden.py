@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from freeriding import network
 from freeriding.errors import FreeridingError
-from freeriding.fingerprint import fingerprint
-from freeriding.guards.code import uses
-from freeriding.guards.reach import WATCH, Reach
-from freeriding.policy import HIDDEN, SELF, Batch, Policy, Pull, Turn
-from freeriding.rng import Rng
-from freeriding.town import Town
+from freeriding.introspection.bytecode import uses
+from freeriding.introspection.fingerprint import fingerprint
+from freeriding.introspection.reach import WATCH, Reach
+from freeriding.model import network
+from freeriding.model.policy import HIDDEN, SELF, Batch, Policy, Pull, Turn
+from freeriding.model.rng import Rng
+from freeriding.model.town import Town
 
 MOST_ROUNDS = 2048
 MOST_NEIGHBOURS = 8
@@ -85,7 +85,7 @@ def _is_misled(town: Town, i: int) -> bool:
         return fingerprint(vars(rehearse(*rewards, rounds=64 if readers else 2)[1]))
 
     try:
-        if state(low, high) == state(high, low):  # It keeps nothing of them, as is usual.
+        if state(low, high) == state(high, low):  # As is usual, it ignores hidden rewards.
             return False
         choices, informed = rehearse(low, high)
         # A policy that does not repeat itself has another fault, which the engine will name.

@@ -12,16 +12,16 @@ from typing import Any
 
 import numpy as np
 
-from freeriding.copying import independent
+from freeriding.engines.ledger import Ledger, Tick
 from freeriding.errors import CannotCompile, FreeridingError, some
 from freeriding.guards import randomness
-from freeriding.guards.reach import WATCH, Reach
 from freeriding.guards.watched import Play, Recorded, Watched
+from freeriding.introspection.copying import independent
+from freeriding.introspection.reach import WATCH, Reach
 from freeriding.jit.layout import Layout
-from freeriding.ledger import Ledger, Tick
-from freeriding.policy import Policy, Turn, is_stock
-from freeriding.rng import Rng
-from freeriding.town import Town
+from freeriding.model.policy import Policy, Turn, is_stock
+from freeriding.model.rng import Rng
+from freeriding.model.town import Town
 
 
 def watch(town: Town, *shared: Any) -> Reach:

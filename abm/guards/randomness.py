@@ -16,9 +16,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from freeriding.errors import FreeridingError
-from freeriding.fingerprint import fingerprint
-from freeriding.guards.code import calls_with_a_constant, reads_variable
-from freeriding.guards.reach import Reach
+from freeriding.introspection.bytecode import calls_with_a_constant, reads_variable
+from freeriding.introspection.fingerprint import fingerprint
+from freeriding.introspection.reach import Reach
 
 T = TypeVar("T")
 

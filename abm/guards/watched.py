@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from freeriding import checks
+from freeriding.engines.ledger import Ledger, Tick
 from freeriding.guards import randomness
-from freeriding.guards.reach import Reach
-from freeriding.ledger import Ledger, Tick
-from freeriding.policy import Policy, is_stock
-from freeriding.rng import Rng
-from freeriding.town import Town
+from freeriding.introspection.reach import Reach
+from freeriding.model.policy import Policy, is_stock
+from freeriding.model.rng import Rng
+from freeriding.model.town import Town
 
 CALL_BYTES = 300
 

@@ -11,7 +11,7 @@ from numba import from_dtype, types
 
 from freeriding.errors import CannotCompile
 from freeriding.jit.objects import Field, ListView, Member, Method, Object
-from freeriding.jit.port import DTYPES, digest, is_number, port
+from freeriding.jit.translation import DTYPES, digest, is_number, translate
 
 _MISSING: Any = object()
 _BUILT_IN = 1 << 8  # the type flag of a class that is written in C
@@ -52,19 +52,19 @@ class Layout:
         self.words, self.starts = self._pack()
 
     def _reach(self, sample: Any, depth: int) -> None:
-        """Port the methods that the names so far stand for, and learn the names that they use."""
+        """Translate the methods that are named so far, and learn the names that they use."""
         owner = type(sample)
         for name in sorted(self.names):
             if (method := _method(sample, name)) is not None:
                 if (owner, name) not in self.methods:
                     try:
-                        ported = port(method.function)
+                        translated = translate(method.function)
                     except CannotCompile as reason:  # which matters only if it is called
                         self.methods[owner, name] = str(reason), str(reason)
                         continue
-                    bound = method._replace(function=ported.value)
-                    self.methods[owner, name] = bound, digest(ported.digest, method[1:])
-                    self.names |= ported.attributes
+                    bound = method._replace(function=translated.value)
+                    self.methods[owner, name] = bound, digest(translated.digest, method[1:])
+                    self.names |= translated.attributes
             elif _is_plain(value := getattr(sample, name, None)) and depth < _DEEPEST:
                 self._reach(value, depth + 1)
 
@@ -76,7 +76,7 @@ class Layout:
                     yield name, values
 
     def _count_holders(self, objects: Sequence[Any], depth: int) -> None:
-        """Packing copies, so what is held twice behaves as it does live only if nobody writes."""
+        """Count the names of each object. Packing copies it, so with two it must be read-only."""
         for _, values in self._data(objects):
             if not is_number(values[0]):
                 self.holders.update(map(_identity, values))

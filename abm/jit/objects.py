@@ -185,6 +185,6 @@ def _array(context: Any, builder: Any, base: Any, field: Field) -> Any:
 @lower_setattr_generic(Object)
 def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
     field = signature.args[0].members[name]
-    # The only array that `vet` lets through is the attribute's own, from `self.x += …`.
+    # The only array that `passes` lets through is the attribute's own, from `self.x += …`.
     if not isinstance(field.type, types.Array):
         context.pack_value(builder, field.type, args[1], _slot(context, builder, args[0], field))

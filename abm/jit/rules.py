@@ -1,6 +1,6 @@
 """The operations that compile, by the kinds of their operands. Any other is refused.
 
-A rule with no twin says that numba already does what Python and NumPy do.
+A rule with no replacement says that numba already does what Python and NumPy do.
 """
 
 import math
@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from freeriding import policy, rng
-from freeriding.jit import twins
+from freeriding.jit import exact
 from freeriding.jit.objects import ListView, Object
+from freeriding.model import policy, rng
 
 _SCALARS = {
     types.unicode_type: "text",
@@ -67,16 +67,16 @@ VALUE = SCALAR | ARRAY
 _RULES: dict[Any, list[tuple[Sequence[Collection[str]], Any]]] = defaultdict(list)
 
 
-def _rule(operations: Iterable[Any], *operands: Collection[str], twin: Any = None) -> None:
+def _rule(operations: Iterable[Any], *operands: Collection[str], replacement: Any = None) -> None:
     for operation in operations:
-        _RULES[operation].append((operands, twin))
+        _RULES[operation].append((operands, replacement))
 
 
 def find(operation: Any, kinds: Sequence[str]) -> Any:
-    """The twin to call, or None to keep numba's own. Raises LookupError if there is no rule."""
-    for operands, twin in _RULES.get(operation, ()):
+    """The replacement to call, or None to keep numba's own. Without a rule, a LookupError."""
+    for operands, replacement in _RULES.get(operation, ()):
         if len(operands) == len(kinds) and all(map(op.contains, operands, kinds)):
-            return twin
+            return replacement
     raise LookupError(operation)
 
 
@@ -89,32 +89,32 @@ _ufunc: Any
 
 # Arithmetic. Two bools have no rule: NumPy's add as `or`, and Python's as integers.
 _FOUR = op.add, op.sub, op.mul, op.truediv
-for _op, _twin in (op.add, twins.add), (op.sub, twins.subtract), (op.mul, twins.multiply):
-    _rule([_op], INT, INT | BOOL, twin=_twin)
-    _rule([_op], BOOL, INT, twin=_twin)
+for _op, _replacement in (op.add, exact.add), (op.sub, exact.subtract), (op.mul, exact.multiply):
+    _rule([_op], INT, INT | BOOL, replacement=_replacement)
+    _rule([_op], BOOL, INT, replacement=_replacement)
 _rule(_FOUR, NUMBER | NUMBERS, VALUE)
 _rule(_FOUR, VALUE, NUMBER | NUMBERS)
 _rule([op.floordiv, op.mod, divmod], NUMBER, NUMBER)
-_rule([op.pow], INT, INT, twin=twins.integer_power)
-_rule([op.pow, math.pow], NUMBER, NUMBER, twin=twins.power)
-_rule([op.pow], NUMBERS, INT, twin=twins.array_power)
-_rule([op.pow], FLOATS, FLOAT, twin=twins.array_root)
+_rule([op.pow], INT, INT, replacement=exact.integer_power)
+_rule([op.pow, math.pow], NUMBER, NUMBER, replacement=exact.power)
+_rule([op.pow], NUMBERS, INT, replacement=exact.array_power)
+_rule([op.pow], FLOATS, FLOAT, replacement=exact.array_root)
 _rule([op.neg, op.pos, abs, np.abs], NUMBER | NUMBERS)
-_rule([op.lshift], INT, INT, twin=twins.shift_left)
-_rule([op.rshift], INT, INT, twin=twins.shift_right)
+_rule([op.lshift], INT, INT, replacement=exact.shift_left)
+_rule([op.rshift], INT, INT, replacement=exact.shift_right)
 _rule([op.and_, op.or_, op.xor], INT, INT)
 _rule([op.and_, op.or_, op.xor], BOOL | BOOLS, BOOL | BOOLS)
 _rule([op.invert], INT | BOOLS)
 for _update, _op in zip((op.iadd, op.isub, op.imul, op.itruediv), _FOUR, strict=True):
-    _rule([_update], FLOATS, VALUE, twin=twins.in_place(_op))
+    _rule([_update], FLOATS, VALUE, replacement=exact.in_place(_op))
     if _op is not op.truediv:
-        _rule([_update], INTS, INT | BOOL | INTS | BOOLS, twin=twins.in_place(_op))
+        _rule([_update], INTS, INT | BOOL | INTS | BOOLS, replacement=exact.in_place(_op))
 
 VECTOR = {"float vector"}
 for _ufunc, _op in (np.add, op.add), (np.subtract, op.sub), (np.multiply, op.mul):
-    _by_number, _by_vector = twins.into(_op)
-    _rule([_ufunc], VECTOR, NUMBER, VECTOR, twin=_by_number)
-    _rule([_ufunc], VECTOR, VECTOR, VECTOR, twin=_by_vector)
+    _by_number, _by_vector = exact.into(_op)
+    _rule([_ufunc], VECTOR, NUMBER, VECTOR, replacement=_by_number)
+    _rule([_ufunc], VECTOR, VECTOR, VECTOR, replacement=_by_vector)
 
 # Comparisons and truth
 _rule([op.eq, op.ne, op.lt, op.le, op.gt, op.ge], VALUE, VALUE)
@@ -124,16 +124,16 @@ _rule([op.not_, bool], SCALAR | NONE | LIST)
 
 # Built-ins
 _rule([float], NUMBER)
-_rule([float], BOOL, twin=twins.to_float)
-twins.admit(float, types.Boolean, twins.to_float)
-_rule([float], {"text"}, twin=twins.infinity)
+_rule([float], BOOL, replacement=exact.to_float)
+exact.admit(float, types.Boolean, exact.to_float)
+_rule([float], {"text"}, replacement=exact.infinity)
 _rule([int], INT | BOOL)
 
 for _function in int, round, math.floor, math.ceil:
-    _rule([_function], NUMBER, twin=twins.to_integer(_function))
+    _rule([_function], NUMBER, replacement=exact.to_integer(_function))
 for _function, _beats in (max, op.gt), (min, op.lt):
-    _rule([_function], NUMBER, NUMBER, twin=twins.first_of_two(_beats))
-    _rule([_function], ROW, twin=twins.first_of_all(_beats))
+    _rule([_function], NUMBER, NUMBER, replacement=exact.first_of_two(_beats))
+    _rule([_function], ROW, replacement=exact.first_of_all(_beats))
 _rule([sum], _of(SCALAR, "vector") | {"int list"})  # Python 3.12 compensates a list of floats
 _rule([len], ARRAY | LIST)
 _rule([enumerate], ITERABLE)
@@ -149,33 +149,33 @@ _rule([".append", ".index"], LIST, SCALAR)
 _rule([math.isnan, math.isinf, math.isfinite, math.fabs], NUMBER)
 _rule([math.copysign], NUMBER, NUMBER)
 for _name in "sqrt exp expm1 log log1p log2 log10 sin cos tanh erf erfc".split():  # noqa: SIM905
-    _rule([getattr(math, _name)], NUMBER, twin=twins.finite(getattr(math, _name)))
+    _rule([getattr(math, _name)], NUMBER, replacement=exact.finite(getattr(math, _name)))
 
 # NumPy
 for _ufunc in np.exp, np.expm1, np.log, np.log1p, np.log2, np.log10, np.tanh:
-    _of_number, _of_array = twins.by_numpy(_ufunc)
-    _rule([_ufunc], NUMBER, twin=_of_number)
-    _rule([_ufunc], NUMBERS, twin=_of_array)
+    _of_number, _of_array = exact.by_numpy(_ufunc)
+    _rule([_ufunc], NUMBER, replacement=_of_number)
+    _rule([_ufunc], NUMBERS, replacement=_of_array)
 _rule([np.sqrt, np.isnan, np.isinf, np.isfinite], NUMBER | NUMBERS)
 _rule([np.floor, np.ceil], FLOAT | FLOATS)
 _rule([np.maximum, np.minimum], NUMBER | NUMBERS, NUMBER | NUMBERS)
 _rule([np.where], BOOLS, NUMBER | NUMBERS, NUMBER | NUMBERS)
 _rule([np.where, np.nonzero, np.flatnonzero, np.count_nonzero, np.any, np.all], ARRAY)
-_rule([np.clip], NUMBERS, NUMBER, NUMBER, twin=twins.clip)
+_rule([np.clip], NUMBERS, NUMBER, NUMBER, replacement=exact.clip)
 for _function in np.argmax, np.argmin, np.max, np.min:
     _rule([_function], ARRAY)
-    _rule([_function], LIST, twin=(_of_list := twins.of_list(_function)))
-    twins.admit(_function, types.List | types.UniTuple, _of_list)
+    _rule([_function], LIST, replacement=(_of_list := exact.of_list(_function)))
+    exact.admit(_function, types.List | types.UniTuple, _of_list)
 _rule([".argmax", ".argmin", ".max", ".min", ".any", ".all", ".copy"], ARRAY)
 _rule([np.sum, ".sum", np.mean, ".mean"], INTS | BOOLS)
-_rule([np.sum, ".sum"], VECTOR, twin=twins.total)
-_rule([np.mean, ".mean"], VECTOR, twin=twins.mean)
+_rule([np.sum, ".sum"], VECTOR, replacement=exact.total)
+_rule([np.mean, ".mean"], VECTOR, replacement=exact.mean)
 _rule([np.cumsum, ".cumsum"], NUMBERS)
 _rule([".fill"], ARRAY, SCALAR)
-twins.admit(np.array, types.Array, twins.as_array)
+exact.admit(np.array, types.Array, exact.as_array)
 _rule([np.asarray], ARRAY)
-_rule([np.array], ARRAY, twin=twins.as_array)
-_rule([np.array, np.asarray], LIST, twin=twins.as_array)
+_rule([np.array], ARRAY, replacement=exact.as_array)
+_rule([np.array, np.asarray], LIST, replacement=exact.as_array)
 _rule([np.zeros, np.ones, np.empty], SHAPE)
 _rule([np.zeros, np.ones, np.empty], SHAPE, TYPE)
 _rule([np.full], SHAPE, SCALAR)

@@ -8,7 +8,9 @@ import numpy as np
 
 from freeriding import checks
 from freeriding.errors import FreeridingError
-from freeriding.network import EVERYTHING
+from freeriding.model.network import EVERYTHING
+from freeriding.model.policy import SELF, Policy, Pull, Turn, View, argmax
+from freeriding.model.rng import Rng
 from freeriding.policies.ridge import CentredRidge, Ridge
 from freeriding.policies.samples import (
     BOTH,
@@ -20,8 +22,6 @@ from freeriding.policies.samples import (
     checked_gamma,
     settled_alpha,
 )
-from freeriding.policy import SELF, Policy, Pull, Turn, View, argmax
-from freeriding.rng import Rng
 
 Coefficients = Mapping[Any, float] | None
 

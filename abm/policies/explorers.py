@@ -7,6 +7,8 @@ import numpy as np
 
 from freeriding import checks
 from freeriding.errors import FreeridingError
+from freeriding.model.policy import Policy, Pull, Turn, View, argmax
+from freeriding.model.rng import Rng
 from freeriding.policies.samples import (
     Listener,
     Samples,
@@ -15,8 +17,6 @@ from freeriding.policies.samples import (
     known_noise,
     settled_alpha,
 )
-from freeriding.policy import Policy, Pull, Turn, View, argmax
-from freeriding.rng import Rng
 
 
 class UCB(Listener):

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from freeriding.network import REWARDS, bits
-from freeriding.policy import SELF, Batch, Policy, Pull, Turn, View, may_pool
-from freeriding.rng import Rng
+from freeriding.model.network import REWARDS, bits
+from freeriding.model.policy import SELF, Batch, Policy, Pull, Turn, View, may_pool
+from freeriding.model.rng import Rng
 
 
 def pull_by_pull(policy: Policy) -> Policy:

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from freeriding.model.policy import SELF, Batch, Policy, Pull, Turn, View, argmax
+from freeriding.model.rng import Rng
 from freeriding.policies.samples import (
     BOTH,
     EPOCHS,
@@ -16,8 +18,6 @@ from freeriding.policies.samples import (
     checked_gamma,
     settled_alpha,
 )
-from freeriding.policy import SELF, Batch, Policy, Pull, Turn, View, argmax
-from freeriding.rng import Rng
 
 
 class CountGreedy(Watcher):

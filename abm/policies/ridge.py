@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from freeriding.policy import Pull
+from freeriding.model.policy import Pull
 
 # Beside a sum of squares this many times its size, a penalty would be lost to rounding.
 ROUNDING = 1e10

@@ -7,7 +7,7 @@ import numpy as np
 
 from freeriding import checks
 from freeriding.errors import FreeridingError
-from freeriding.policy import SELF, Batch, Policy, Pull, View
+from freeriding.model.policy import SELF, Batch, Policy, Pull, View
 
 EPOCHS = 50  # doubling epochs enough for the longest horizon
 BOTH = frozenset({"actions", "rewards"})

@@ -6,9 +6,9 @@ import numpy as np
 
 from freeriding import checks
 from freeriding.errors import FreeridingError
+from freeriding.model.policy import Policy, Pull, Turn, View, argmax
+from freeriding.model.rng import Rng
 from freeriding.policies.samples import Listener
-from freeriding.policy import Policy, Pull, Turn, View, argmax
-from freeriding.rng import Rng
 
 
 class UnitScale:

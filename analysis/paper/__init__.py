@@ -11,11 +11,11 @@ import pandas as pd
 
 import freeriding as fr
 from freeriding import scenarios
-from freeriding.analysis.export import write_csv
 from freeriding.analysis.paper.claims import CLAIMS
 from freeriding.analysis.paper.lab import Lab
 from freeriding.analysis.paper.references import REFERENCES
-from freeriding.analysis.plots import plot_regret, save_plot
+from freeriding.analysis.presentation.export import write_csv
+from freeriding.analysis.presentation.plots import plot_regret, save_plot
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ import numpy as np
 
 import freeriding as fr
 from freeriding import scenarios
-from freeriding.analysis import theory
-from freeriding.analysis.intervals import proportion
+from freeriding.analysis.measures.intervals import proportion
+from freeriding.analysis.paper import theory
 from freeriding.analysis.paper.lab import Lab, behind, regret, with_riders
 
 TWO_ARMS = fr.Bernoulli([0.2, 0.5])

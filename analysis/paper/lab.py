@@ -7,7 +7,7 @@ import networkx as nx
 import pandas as pd
 
 import freeriding as fr
-from freeriding.analysis.summary import by_round
+from freeriding.analysis.measures.summary import by_round
 
 
 class Lab(NamedTuple):
@@ -42,9 +42,9 @@ def with_riders(town: fr.Scenario, riders: Mapping[str, fr.Policy]) -> fr.Scenar
     """The town with these in the place of its rider. They do not affect each other."""
     assert town.graph is not None
     graph, agents = town.graph.copy(), dict(town.agents)
-    seat = agents.pop("rider")
+    rider = agents.pop("rider")
     for name, policy in riders.items():
-        agents[name] = seat.replace(policy=policy, role="rider")
+        agents[name] = rider.replace(policy=policy, role="rider")
         graph.add_edges_from((name, other, dict(edge)) for other, edge in graph["rider"].items())
     graph.remove_node("rider")
     return town.replace(agents=agents, graph=graph)

@@ -12,8 +12,8 @@ import pandas as pd
 
 import freeriding as fr
 from freeriding import scenarios
+from freeriding.analysis.measures.summary import by_round, consensus
 from freeriding.analysis.paper.lab import Lab, regret, with_riders
-from freeriding.analysis.summary import by_round, consensus
 
 Value = tuple[float, float]
 Rows = list[dict[str, Any]]

@@ -5,12 +5,13 @@ from typing import Any
 
 import networkx as nx
 
-from freeriding import checks, network
+from freeriding import checks
 from freeriding.errors import FreeridingError, some
 from freeriding.files import names
 from freeriding.files.graphs import weights
 from freeriding.files.graphs.listing import Link, Listing
 from freeriding.files.omitted import Omitted
+from freeriding.model import network
 
 
 def to_graph(

@@ -15,7 +15,7 @@ from freeriding.files.graphs.listing import Link, Listing, refuse
 from freeriding.files.names import clean, plain
 from freeriding.files.omitted import Omitted
 from freeriding.files.rows import Row, Rows, split, without_footer
-from freeriding.network import TERMS
+from freeriding.model.network import TERMS
 
 # A name may begin with # too, as in "#tag,x" or "#1 Wok,x".
 _COMMENT = re.compile(r"^[ \t]*(?:#|%|//)(?![^\s,;]+[,;\t] ?\S|\w[^:\n]*[,;\t]\S)(.*)$", re.M)

@@ -11,7 +11,7 @@ from freeriding.files.graphs import weights
 from freeriding.files.graphs.listing import refuse
 from freeriding.files.names import plain
 from freeriding.files.rows import Row
-from freeriding.network import TERMS
+from freeriding.model.network import TERMS
 
 ENDS = [
     *(("observer", "observed"), ("follower", "followee"), ("source", "target"), ("from", "to")),

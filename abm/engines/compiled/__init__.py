@@ -1,0 +1,1 @@
+"""The fast engine. `program.py` is the way in."""

@@ -1,0 +1,176 @@
+"""A block's deliveries and pulls, as both clocks (`rounds` and `arrivals`) make them.
+
+Replications run side by side, as disjoint copies of the town: with n agents, agent i of
+replication r is row r·n + i of the accounts.
+"""
+
+import functools
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from freeriding.engines.compiled.kernels import CHOOSE, DELIVER, INBOX, KERNEL, LEARN
+from freeriding.jit.fragments import fragment
+from freeriding.jit.pointers import call_at
+from freeriding.model.network import ACTIONS, REWARDS
+from freeriding.model.policy import HIDDEN
+from freeriding.model.rng import FIRST_ARM, PUBLISHING, is_published, stream
+
+inline = functools.partial(fragment, forceinline=True, _nrt=False)
+
+# What the agents of a block have in common. The first two are their kernels' addresses.
+COHORT = np.dtype(
+    [(name, "i8") for name in ("call_policy", "draw", "pools", "needs", "joins", "leaves")]
+)
+# A total is kept with its rounding error, so that the order of its terms does not matter. Where
+# terms are some 2⁵³ times apart that error rounds too, by less than `error_bound`.
+SUM = np.dtype(
+    [(name, "f8") for name in ("count", "total", "error", "error_bound")]
+    + [("slot", "u4"), ("arm", "i4")]
+)
+ULP = 2.0**-52
+UNPUBLISHED = -1  # in place of an arm
+
+
+class Accounts(NamedTuple):
+    workspace: Any
+    counts: np.ndarray
+    earned: np.ndarray
+    hindsight: np.ndarray
+    trace: np.ndarray
+    sums: np.ndarray  # what is being pooled for the block at work, by slot and then by arm
+    touched: np.ndarray  # a bit for each of them that is in use
+    arms_at: int  # an address
+
+
+class BadArm(Exception):
+    pass
+
+
+class Inexact(Exception):
+    pass
+
+
+@inline
+def pull(accounts: Accounts, cohort: Any, agents: np.ndarray) -> None:
+    """Choose, draw, learn and account. The moves then hold what others may see."""
+    workspace = accounts.workspace
+    call_at(cohort.call_policy, KERNEL, (CHOOSE, workspace, agents))
+    for slot in range(len(agents)):
+        move, row = workspace.moves[slot], agents[slot].row
+        arm = np.uint64(move.arm)  # a negative one is then too large
+        if arm >= np.uint64(accounts.counts.shape[1]):
+            workspace.row, workspace.refused = row, move.arm
+            raise BadArm
+        move.count = accounts.counts[row, arm] = accounts.counts[row, arm] + 1
+        move.key = stream(agents[slot].key, FIRST_ARM + move.arm)
+    call_at(cohort.draw, KERNEL, (accounts.arms_at, workspace, agents))
+    call_at(cohort.call_policy, KERNEL, (LEARN, workspace, agents))
+
+    for slot in range(len(agents)):
+        move, agent = workspace.moves[slot], agents[slot]
+        accounts.earned[agent.row] += move.reward
+        published = is_published(stream(agent.key, PUBLISHING), workspace.n, agent.share)
+        if workspace.n <= accounts.trace.shape[1]:
+            entry = accounts.trace[agent.row, workspace.n - 1]
+            entry.t, entry.published = workspace.t, published
+            entry.arm, entry.reward = move.arm, move.reward
+        if not published:
+            move.arm = UNPUBLISHED
+
+
+@inline
+def look_back(accounts: Accounts, cohort: Any, agents: np.ndarray) -> None:
+    """Draw what each arm would have paid, if hindsight is asked for. It overwrites the moves."""
+    workspace = accounts.workspace
+    for arm in range(accounts.hindsight.shape[1]):
+        for slot in range(len(agents)):
+            move = workspace.moves[slot]
+            move.arm, move.key, move.count = (
+                arm,
+                stream(agents[slot].key, FIRST_ARM + arm),
+                workspace.n,
+            )
+        call_at(cohort.draw, KERNEL, (accounts.arms_at, workspace, agents))
+        for slot in range(len(agents)):
+            accounts.hindsight[agents[slot].row, arm] += workspace.moves[slot].reward
+
+
+@inline
+def shown(sees: int, arm: int, reward: float) -> tuple[int, float]:
+    """A logged pull's arm and reward, as far as an edge shows them."""
+    return arm if sees & ACTIONS else HIDDEN, reward if sees & REWARDS else math.nan
+
+
+@inline
+def send(workspace: Any, cohort: Any, agents: np.ndarray, contents: Any) -> None:
+    """Put a delivery in the inbox."""
+    delivery = workspace.inbox[workspace.waiting]
+    delivery.slot, delivery.arm, delivery.source, delivery.reward, delivery.t = contents
+    workspace.waiting += np.uint64(1)
+    if workspace.waiting == np.uint64(INBOX):
+        _empty_inbox(workspace, cohort, agents)
+
+
+@inline
+def _empty_inbox(workspace: Any, cohort: Any, agents: np.ndarray) -> None:
+    call_at(cohort.call_policy, KERNEL, (DELIVER, workspace, agents))
+    workspace.waiting = 0
+
+
+@inline
+def pooled_for(accounts: Accounts, slot: int, arm: int) -> Any:
+    """The sum of an arm's pulls for the agent in a slot, marked to be handed over."""
+    cell = np.uint64(slot * accounts.counts.shape[1] + arm)
+    accounts.touched[cell >> np.uint64(6)] |= np.uint64(1) << (cell & np.uint64(63))
+    return accounts.sums[cell]
+
+
+@inline
+def add(into: Any, count: float, term: float) -> None:
+    """Knuth's two-sum."""
+    total = into.total + term
+    part = total - into.total
+    lost = (into.total - (total - part)) + (term - part)
+    error = into.error + lost
+    if error - lost != into.error or error - into.error != lost:
+        into.error_bound += abs(error) * ULP
+    into.count, into.total, into.error = into.count + count, total, error
+
+
+@inline
+def clear(pooled: Any) -> None:
+    pooled.count = pooled.total = pooled.error = pooled.error_bound = 0.0
+
+
+@inline
+def hand_over(accounts: Accounts, cohort: Any, agents: np.ndarray) -> None:
+    """Deliver all that was sent or pooled."""
+    workspace, cells = (
+        accounts.workspace,
+        len(agents) * accounts.counts.shape[1] if cohort.pools else 0,
+    )
+    for word in range((cells + 63) // 64):
+        bits, accounts.touched[word] = accounts.touched[word], 0
+        while bits:
+            pooled = accounts.sums[np.uint64(64 * word) + trailing_zeros(bits)]
+            bits &= bits - np.uint64(1)
+            if pooled.count:
+                total = _rounded(workspace, agents, pooled) if cohort.needs & REWARDS else math.nan
+                send(workspace, cohort, agents, (pooled.slot, pooled.arm, pooled.count, total, 0))
+            clear(pooled)
+    if workspace.waiting:
+        _empty_inbox(workspace, cohort, agents)
+
+
+@inline
+def _rounded(workspace: Any, agents: np.ndarray, pooled: Any) -> float:
+    """What `math.fsum` gives for the same terms."""
+    if pooled.error_bound:
+        slack = pooled.error_bound + 2 * abs(pooled.error) * ULP
+        if pooled.total + (pooled.error - slack) != pooled.total + (pooled.error + slack):
+            workspace.row = agents[pooled.slot].row
+            raise Inexact
+    return pooled.total + pooled.error

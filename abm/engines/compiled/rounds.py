@@ -1,0 +1,167 @@
+"""The compiled clock for a town in which everyone pulls once a round."""
+
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from freeriding.engines.compiled import blocks
+from freeriding.engines.compiled.kernels import SLOTS
+from freeriding.engines.compiled.pulls import (
+    COHORT,
+    SUM,
+    UNPUBLISHED,
+    Accounts,
+    add,
+    clear,
+    hand_over,
+    inline,
+    look_back,
+    pooled_for,
+    pull,
+    send,
+    shown,
+)
+from freeriding.model.town import Town
+
+TIME = np.int64
+PULL_BYTES = 12  # in the log, at the most
+
+
+class World(NamedTuple):
+    accounts: Accounts
+    plan: blocks.Plan
+    agents: np.ndarray
+    # Each agent's pulls of the latest rounds, in a ring buffer. Links read it in no order, so the
+    # arms are kept apart from the rewards, in the smallest type, where they stay in the cache.
+    pulled: np.ndarray
+    paid: np.ndarray
+    channels: np.ndarray  # the same for each channel, summed by arm
+
+
+def play(world: World, start: int, end: int) -> None:
+    """The rounds after `start`, up to `end`."""
+    accounts, workspace = world.accounts, world.accounts.workspace
+    for t in range(start + 1, end + 1):
+        now = _ring(world, t)
+        for block in world.plan.blocks:
+            cohort, own = block.cohort, slice(block.first, block.last)
+            agents, arms, rewards = world.agents[own], world.pulled[now, own], world.paid[now, own]
+            if cohort.joins <= t <= cohort.leaves:
+                workspace.n, workspace.t = t - cohort.joins + 1, t
+                _deliver(world, block, agents, t)
+                pull(accounts, cohort, agents)
+                for slot in range(len(agents)):
+                    arms[slot], rewards[slot] = (
+                        workspace.moves[slot].arm,
+                        workspace.moves[slot].reward,
+                    )
+                workspace.rounding = workspace.rounding or _may_round(rewards)
+                look_back(accounts, cohort, agents)
+            elif (
+                0 < t - cohort.leaves <= len(world.pulled)
+            ):  # Its last pulls must not come round again.
+                arms[:] = UNPUBLISHED
+        _post(world, now)
+
+
+@inline
+def _ring(world: World, t: int) -> Any:
+    return np.uint64(t & (len(world.pulled) - 1))  # unsigned, so that numba need not wrap it round
+
+
+@inline
+def _may_round(rewards: np.ndarray) -> bool:
+    """Sums of small whole numbers, such as clicks and stars, are exact as they are."""
+    found = False
+    for slot in range(len(rewards)):
+        found |= (rewards[slot] != np.floor(rewards[slot])) | (abs(rewards[slot]) > 2**10)
+    return found
+
+
+@inline
+def _deliver(world: World, block: Any, agents: np.ndarray, t: int) -> None:
+    """One round's pull along each link; or, to newcomers, all that they missed."""
+    is_new = t == block.cohort.joins
+    first, last = block.backlog if is_new else block.bundles
+    for missed in range(1, t if is_new else 2):
+        for bundle in world.plan.bundles[first:last]:
+            made = missed if is_new else t - bundle.lag
+            if bundle.since <= made <= min(bundle.until, t - bundle.lag):
+                _follow(world, block, agents, bundle, made)
+    hand_over(world.accounts, block.cohort, agents)
+
+
+@inline
+def _follow(world: World, block: Any, agents: np.ndarray, bundle: Any, made: int) -> None:
+    """Pass on the pulls of round `made`."""
+    accounts, then = world.accounts, _ring(world, made)
+    arms, rewards = world.pulled[then], world.paid[then]
+    links = world.plan.links[bundle.first : bundle.last]
+    if bundle.to_channels:
+        for link in links:
+            for posted in world.channels[then, link.origin]:
+                if posted.count:
+                    pooled = pooled_for(accounts, link.slot, posted.arm)
+                    add(pooled, posted.count, posted.total)
+                    add(pooled, 0.0, posted.error)
+                    pooled.error_bound += posted.error_bound
+            own = block.first + link.slot
+            if link.source and arms[own] != UNPUBLISHED:
+                add(pooled_for(accounts, link.slot, arms[own]), -1.0, -rewards[own])
+    elif block.cohort.pools and not accounts.workspace.rounding:
+        for link in links:
+            if arms[link.origin] != UNPUBLISHED:
+                pooled = pooled_for(accounts, link.slot, arms[link.origin])
+                pooled.count, pooled.total = pooled.count + 1, pooled.total + rewards[link.origin]
+    elif block.cohort.pools:
+        for link in links:
+            if arms[link.origin] != UNPUBLISHED:
+                add(pooled_for(accounts, link.slot, arms[link.origin]), 1.0, rewards[link.origin])
+    else:
+        for link in links:
+            if arms[link.origin] != UNPUBLISHED:
+                arm, reward = shown(bundle.sees, arms[link.origin], rewards[link.origin])
+                send(
+                    accounts.workspace,
+                    block.cohort,
+                    agents,
+                    (link.slot, arm, link.source, reward, made),
+                )
+
+
+@inline
+def _post(world: World, now: Any) -> None:
+    """Sum a round's pulls for each channel."""
+    channels, arms, rewards = world.channels[now], world.pulled[now], world.paid[now]
+    for channel in range(len(channels)):
+        for posted in channels[channel]:
+            clear(posted)
+    for feed in world.plan.feeds:
+        if arms[feed.position] != UNPUBLISHED:
+            add(channels[feed.channel, arms[feed.position]], 1.0, rewards[feed.position])
+
+
+class Schedule:
+    def __init__(self, town: Town, cohorts: np.ndarray) -> None:
+        # As bytes, records sort many times faster.
+        _, leaders, kind = np.unique(cohorts.view(f"V{COHORT.itemsize}"), True, True)
+        self.fill = SLOTS * len(leaders) // len(cohorts)  # how many copies would fill the blocks
+        routes, reach = blocks.routes_of(town)
+        self.plan = functools.cache(
+            functools.partial(blocks.plan, cohorts, leaders[kind], routes, town.channels)
+        )
+        self.town, self.ring = town, 1 << reach.bit_length()
+        sums = len(town.channels) * len(town.arm_names)
+        a_round = len(cohorts) * PULL_BYTES + sums * SUM.itemsize
+        self.bytes = self.ring * a_round + len(routes["lag"]) * blocks.ROUTE_BYTES
+
+    def begin(self, accounts: Accounts, agents: np.ndarray) -> World:
+        """`agents` has a row for each copy."""
+        plan, arms = self.plan(len(agents)), len(self.town.arm_names)
+        pulled = np.full((self.ring, agents.size), UNPUBLISHED, np.min_scalar_type(-arms))
+        channels = np.zeros((self.ring, len(agents) * len(self.town.channels), arms), SUM)
+        channels["arm"] = np.arange(arms)
+        return World(
+            accounts, plan, agents.ravel()[plan.rows], pulled, np.zeros(pulled.shape), channels
+        )

@@ -1,0 +1,1 @@
+"""Looking into users' own objects and code: copying, fingerprinting and snapshots."""

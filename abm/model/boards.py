@@ -1,0 +1,83 @@
+"""Who observes whom once boards are seen through.
+
+A board stands for an edge from each of its readers to each of its members. For a reader that
+only pools, those edges stay folded as one to each *channel*: the members on the same terms.
+"""
+
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from freeriding import checks
+from freeriding.errors import FreeridingError
+from freeriding.model.network import TERMS, in_order
+
+ROUTE_BYTES = 300  # at the peak
+
+
+class Routes(NamedTuple):
+    edges: np.ndarray  # muted ones too; with n agents, an `observed` of n + c is channel c
+    channels: list[np.ndarray]  # each one's members, in name order
+
+
+def through_boards(edges: np.ndarray, names: Sequence[Hashable], pools: np.ndarray) -> Routes:
+    n = len(names)
+    posts, own = edges[edges["observer"] >= n], edges[edges["observer"] < n]
+    if not (is_read := own["observed"] >= n).any():
+        return Routes(own, [])
+    reads = own[is_read]
+
+    # With a second route, a pull could arrive twice, which only single edges can rule out.
+    routes_out = np.bincount(own["observer"][own["sees"] != 0], minlength=n)
+    folded = (pools & (routes_out <= 1))[reads["observer"]]
+    _, first, channel = np.unique(posts[["observer", *TERMS]], True, True)
+    channels = [posts["observed"][channel == c] for c in range(len(first))] if folded.any() else []
+    summaries = posts[first]
+    summaries["observed"] = n + np.arange(len(first))
+
+    single = _join(reads[~folded], posts)
+    pooled = _join(reads[folded], summaries)
+    only_member = np.array([members[0] if len(members) == 1 else -1 for members in channels], int)
+    routes = [
+        own[~is_read],
+        single[single["observer"] != single["observed"]],
+        pooled[pooled["observer"] != only_member[pooled["observed"] - n]],
+    ]
+    return Routes(_once(in_order(np.concatenate(routes)), names), channels)
+
+
+def _join(reads: np.ndarray, posts: np.ndarray) -> np.ndarray:
+    """Each pair of hops that meet at a board, on the terms of both."""
+    begin, end = (
+        np.searchsorted(posts["observer"], reads["observed"], side) for side in ("left", "right")
+    )
+    counts = end - begin
+    checks.fits_in_memory(
+        f"A board that stands for {counts.sum():,} edges",
+        counts.sum() * ROUTE_BYTES,
+        "Use fewer readers, or a policy that pools, as UCB(listen=True) does.",
+    )
+    routes = np.repeat(reads, counts)
+    second = posts[np.arange(len(routes)) + np.repeat(end - counts.cumsum(), counts)]
+    routes["observed"] = second["observed"]
+    routes["sees"] &= second["sees"]
+    routes["delay"] += second["delay"]
+    routes["since"] = np.maximum(routes["since"], second["since"])
+    routes["until"] = np.minimum(routes["until"], second["until"])
+    return routes
+
+
+def _once(routes: np.ndarray, names: Sequence[Hashable]) -> np.ndarray:
+    """One route for each pair. Those that are not muted come first, and must agree."""
+    ends, terms = routes[["observer", "observed"]], routes[list(TERMS)]
+    again = np.flatnonzero(ends[1:] == ends[:-1]) + 1
+    clashes = again[(routes["sees"][again] != 0) & (terms[again] != terms[again - 1])]
+    if clashes.size:
+        one, other = routes[clashes[0] - 1 : clashes[0] + 1]
+        term = next(term for term in TERMS if one[term] != other[term])
+        raise FreeridingError(
+            f"{names[one['observer']]} observes {names[one['observed']]} by two routes that differ "
+            f"in {term}. Give them the same terms, or remove one."
+        )
+    return np.delete(routes, again)

@@ -1,0 +1,146 @@
+"""A scenario: who the agents are, what they can pull, and whom they observe."""
+
+import copy
+import functools
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from types import MappingProxyType
+from typing import Any, Self
+
+import networkx as nx
+import numpy as np
+
+from freeriding import checks, notebook
+from freeriding.errors import FreeridingError, explain
+from freeriding.introspection.copying import independent
+from freeriding.introspection.fingerprint import fingerprint
+from freeriding.model import graph_warnings, network, typos
+from freeriding.model.agent import MAX_HORIZON, Agent, replaced, require
+from freeriding.model.arms import Arms
+from freeriding.model.policy import Policy
+from freeriding.model.town import Town
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scenario:
+    """An immutable description of a run, checked when it is made.
+
+    `agents` maps each node of `graph` to an `Agent` or a bare policy. An edge u → v means that
+    u observes v. `notes` state what the scenario assumes, and travel with its results.
+    `alike` declares its explorers and riders interchangeable, so that a game need only count them.
+    """
+
+    arms: Arms
+    agents: Mapping[Any, Any]
+    graph: nx.Graph | None = None
+    _: KW_ONLY
+    horizon: int = 1000
+    notes: Sequence[str] = ()
+    alike: bool = False
+    origin: Mapping[str, Any] | None = field(default=None, init=False)
+    """The function, parameters and files that made it. A variant has none."""
+    warnings: Sequence[str] = field(init=False)
+    """What looks like a slip in the graph. A run issues these, and its result keeps them."""
+    _network: network.Network = field(init=False)
+
+    def __post_init__(self) -> None:
+        put = functools.partial(object.__setattr__, self)
+        require("arms", self.arms, Arms, "fr.Bernoulli([0.4, 0.6])")
+        put("horizon", checks.whole("horizon", self.horizon, least=1, most=MAX_HORIZON))
+        put("notes", (self.notes,) if isinstance(self.notes, str) else tuple(map(str, self.notes)))
+        put("arms", _copy(self.arms))
+        put("agents", MappingProxyType(_agents(self.agents, self.horizon)))
+        typos.check(agent.policy for agent in self.agents.values())
+        if self.graph is not None:
+            put("graph", network.sealed(self.graph))
+        put("_network", network.read(self.graph, sorted(self.agents, key=str)))
+        put("warnings", tuple(graph_warnings.warnings(self.town(), self.graph)))
+
+    def replace(self, **changes: Any) -> Self:
+        """A variant, checked as the original was."""
+        return replaced(self, changes)
+
+    def town(self) -> Town:
+        """The scenario as the engines take it. Users' code is asked afresh each time."""
+        return Town(self.arms, self.agents, self._network, self.horizon)
+
+    def unfolded(self) -> Self:
+        """The same town with no boards: an edge to each neighbour, and a muted one to any other
+        agent that a policy names. Muting its edges can never get it refused."""
+        town = self.town()
+        town.check_room_to_unfold(1200)
+        graph = nx.empty_graph(town.names, nx.DiGraph)
+        for i, name in enumerate(town.names):
+            named = town.agents[i].policy.named_neighbours()
+            graph.add_edges_from(((name, other) for other in named), sees=())
+            for _, observed, sees, *times in town.unfolded(i).tolist():
+                if times[1] > times[2]:  # two hops' spans have nothing in common
+                    times[1:] = 0, 0
+                terms = zip(network.TERMS, (network.words(sees), *times), strict=True)
+                graph.add_edge(name, town.names[observed], **dict(terms))
+        return self.replace(graph=graph)
+
+    def fingerprint(self) -> str:
+        """A digest of all that a run depends on, the code of the user's own classes included."""
+        return fingerprint([self.arms, self.agents, self._network, self.horizon])
+
+    def __copy__(self) -> Self:
+        duplicate = object.__new__(type(self))
+        vars(duplicate).update(vars(self))  # its parts are immutable, and already checked
+        return duplicate
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        make = functools.partial(Scenario, horizon=self.horizon, notes=self.notes, alike=self.alike)
+        return make, (self.arms, dict(self.agents), self.graph), {"origin": self.origin}
+
+    def _repr_html_(self) -> str:
+        cast = Counter((agent.role, type(agent.policy).__name__) for agent in self.agents.values())
+        rows = [(*kind, count) for kind, count in cast.items()]
+        return notebook.card(repr(self), ["role", "policy", "agents"], rows, self.notes)
+
+    def __repr__(self) -> str:
+        edges = np.count_nonzero(self._network.edges["sees"])
+        return (
+            f"<Scenario: {len(self.agents):,} agents, {edges:,} edges, "
+            f"{type(self.arms).__name__} arms, {self.horizon:,} rounds>"
+        )
+
+
+def _agents(agents: Any, horizon: int) -> dict[Hashable, Agent]:
+    if not isinstance(agents, Mapping) or not agents:
+        raise FreeridingError(
+            "agents must map at least one name to an agent or a policy, as {'ann': fr.UCB()}."
+        )
+    checks.distinct("agents", agents)
+    # Agents that share a policy object share its copy, so that it is started only once.
+    made: dict[int, Agent] = {}
+    policies: dict[int, Policy] = {}
+    given = dict(agents)  # This keeps each object alive, and so its id its own.
+    for name, original in given.items():
+        if id(original) in made:
+            continue
+        try:
+            agent = copy.copy(original) if isinstance(original, Agent) else Agent(original)
+            if agent.joins > horizon:
+                raise FreeridingError(
+                    f"it joins in round {agent.joins:,}, after the horizon of {horizon:,}, so it "
+                    "would never pull."
+                )
+            if id(agent.policy) not in policies:
+                policies[id(agent.policy)] = _copy(agent.policy)
+        except FreeridingError as error:
+            raise FreeridingError(f"For the agent {name}: {error}") from None
+        object.__setattr__(agent, "policy", policies[id(agent.policy)])
+        made[id(original)] = agent
+    return {name: made[id(original)] for name, original in given.items()}
+
+
+def _copy(part: Any) -> Any:
+    """A copy that later changes to the user's own object do not reach."""
+    try:
+        return independent(part)
+    except Exception as error:
+        raise FreeridingError(
+            f"{type(part).__name__} cannot be copied: {explain(error)}"
+        ) from error

@@ -1,0 +1,98 @@
+"""A misspelt part of a policy is never looked at, so its default would stand in silence."""
+
+import difflib
+import inspect
+from collections.abc import Iterable
+from typing import Any
+
+from freeriding.errors import FreeridingError
+from freeriding.introspection.ownership import is_builtin
+from freeriding.introspection.reach import Reach
+from freeriding.model import network
+from freeriding.model.policy import Policy
+
+# Each method's parameters, and what other libraries call it
+_METHODS = {
+    "start": (("view",), ()),
+    "observe": (("pull",), ("update", "learn", "getReward")),
+    "pool": (("batch",), ()),
+    "choose": (("turn", "rng"), ()),
+}
+
+
+def check(policies: Iterable[Policy]) -> None:
+    for policy in {(type(p), *vars(p)): p for p in policies if not is_builtin(type(p))}.values():
+        read = Reach(copied=[policy]).names
+        _check_names(policy, read)
+        if _only_pools(policy) and not policy.pools:
+            raise FreeridingError(
+                f"{type(policy).__name__} has a method pool, which is never called. "
+                "Set pools = True."
+            )
+        for inner in vars(policy).values():
+            if isinstance(inner, Policy) and not is_builtin(type(inner)):
+                _check_names(inner, read)
+                if _only_pools(inner) and "pool" not in read:
+                    raise FreeridingError(
+                        f"{type(policy).__name__} never calls the pool of the policy that it "
+                        "holds. Hold fr.pull_by_pull(policy) in its place."
+                    )
+
+
+def _only_pools(policy: Policy) -> bool:
+    kind = type(policy)
+    return bool(policy.needs) and kind.observe is Policy.observe and kind.pool is not Policy.pool
+
+
+def _check_names(policy: Policy, read: set[str]) -> None:
+    kind = type(policy)
+    # The instance comes first, and then each class, as Python looks a name up.
+    scopes = [vars(policy), *(vars(c) for c in kind.__mro__[:-1] if not is_builtin(c))]
+    inherited = {name for c in kind.__mro__ if is_builtin(c) for name in vars(c)}
+    for depth, scope in enumerate(scopes):
+        for name in sorted(scope.keys() - read - inherited):
+            value = scope[name]
+            meant = (_method_meant if inspect.isfunction(value) else _trait_meant)(
+                policy, name, value
+            )
+            if name[:2] == "__" or not meant:
+                continue
+            if not any(meant in nearer for nearer in scopes[: max(depth, 1) + 1]):
+                raise FreeridingError(
+                    f"{kind.__name__} has {name}, which nothing uses. Did you mean {meant}? "
+                    "Rename it, or remove it."
+                )
+
+
+def _method_meant(policy: Policy, name: str, function: Any) -> str | None:
+    """The method of a policy that an unused one looks like."""
+    given = tuple(inspect.signature(function).parameters)[1:]
+    unwritten = {m for m in _METHODS if getattr(type(policy), m) is getattr(Policy, m)}
+    for method, (parameters, synonyms) in _METHODS.items() if given else ():
+        near = len(given) == len(parameters) and _is_near(name, method)
+        if method in unwritten and (near or given == parameters or name in synonyms):
+            return method
+        # It may have been meant to override, unless it is a variant such as choose2.
+        if near and parameters[0].startswith(given[0]) and not name.startswith(method):
+            return method
+    hears_nothing = set(policy.needs) - {"context"} and unwritten >= {"observe", "pool"}
+    return "observe" if hears_nothing and len(given) == 1 else None
+
+
+def _trait_meant(policy: Policy, name: str, value: Any) -> str | None:
+    """Whether an unused attribute looks like `needs` or `pools`."""
+    if value is True:
+        return "pools" if "pool" in name.lower() and type(policy).pool is not Policy.pool else None
+    named = _is_near(name, "needs", 0.85) or name in ("needed", "requires", "sees", "wants")
+    if isinstance(value, property):
+        return "needs" if named else None
+    if not isinstance(value, str | set | frozenset | list | tuple) or not value:
+        return None
+    words = value.split("+") if isinstance(value, str) else value
+    lists_needs = all(isinstance(word, str) and word in network.EVERYTHING for word in words)
+    unnamed = isinstance(value, set | frozenset) and not policy.needs
+    return "needs" if lists_needs and (named or unnamed or _is_near(name, "needs")) else None
+
+
+def _is_near(name: str, word: str, likeness: float = 0.8) -> bool:
+    return bool(difflib.get_close_matches(name.lower(), [word], cutoff=likeness))

@@ -1,0 +1,1 @@
+"""The record of what made a result: scenario functions and their parameters."""

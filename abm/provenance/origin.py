@@ -1,0 +1,105 @@
+"""A named scenario is one function. Its signature checks its input, and its results record it."""
+
+import contextlib
+import copy
+import functools
+import inspect
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from freeriding import policies
+from freeriding.errors import FreeridingError, unknown
+from freeriding.model.policy import Policy
+from freeriding.model.scenario import Scenario
+from freeriding.provenance import literals, parameters
+from freeriding.results.folders import sha256
+
+
+def named(function: Callable[..., Scenario]) -> Callable[..., Scenario]:
+    """Check a scenario function's arguments by their annotations, and note them in the manifest.
+
+    A parameter of any type may also be given as the text that the command line takes.
+    """
+    if hasattr(function, "parameters"):
+        return function
+    signature, kinds = inspect.signature(function), parameters.annotations(function)
+
+    @functools.wraps(function)
+    def make(*args: Any, **keywords: Any) -> Scenario:
+        for word in keywords:
+            if word not in kinds:
+                raise unknown(f"parameter of {function.__name__}", word, kinds)
+        try:
+            call = signature.bind(*args, **keywords)
+        except TypeError as error:
+            raise FreeridingError(f"Cannot call {function.__name__}: {error}.") from None
+        known = vars(policies) | function.__globals__
+        for name, value in call.arguments.items():
+            call.arguments[name] = parameters.convert(name, value, kinds[name], known)
+        call.apply_defaults()
+        # This comes first, since the function may change a list that it is given.
+        recorded = {name: parameters.recorded(value) for name, value in call.arguments.items()}
+        exact = dict(_literals(call.arguments, recorded, kinds, known))
+
+        scenario = function(*call.args, **call.kwargs)
+        if not isinstance(scenario, Scenario):
+            raise FreeridingError(f"{function.__name__} must return a Scenario, not {scenario!r}.")
+        origin = {
+            "function": f"{function.__module__}:{function.__qualname__}",
+            "parameters": recorded,
+            # Hashing comes last, so that a file past its size limit is refused without being read.
+            "files": _files(function, call.arguments),
+            "literals": exact,
+        }
+        scenario = copy.copy(scenario)
+        object.__setattr__(scenario, "origin", origin)
+        return scenario
+
+    shown = {name: parameters.describe(kind) for name, kind in kinds.items()}
+    make.parameters = shown  # type: ignore[attr-defined]
+    return make
+
+
+def parse_policy(text: str) -> Policy:
+    """A built-in policy from text such as `UCB(alpha=2)`."""
+    return parameters.convert("This", text, Policy, vars(policies))
+
+
+def _files(function: Callable[..., Any], arguments: dict[str, Any]) -> dict[str, Any]:
+    files = {name: value for name, value in arguments.items() if isinstance(value, Path)}
+    if not function.__module__.startswith("freeriding."):
+        files["(source)"] = Path(function.__code__.co_filename)
+    return {
+        name: {"path": str(file.resolve()), "sha256": sha256(file)}
+        for name, file in files.items()
+        if file.is_file()
+    }
+
+
+def _literals(
+    arguments: dict[str, Any],
+    recorded: dict[str, Any],
+    kinds: dict[str, Any],
+    known: dict[str, Any],
+) -> Iterator[tuple[str, str | None]]:
+    """The exact text of each argument that its JSON would not give back, or None if it has none."""
+    for name, value in arguments.items():
+        try:
+            text = literals.write(value)
+        except ValueError:
+            yield name, None
+            continue
+        with contextlib.suppress(FreeridingError, ValueError):
+            again = parameters.convert(name, recorded[name], kinds[name], known)
+            if literals.write(again) == text:
+                continue
+        yield name, text
+
+
+def is_text(origin: dict[str, Any], name: str) -> bool:
+    """Whether a parameter's value was recorded in full."""
+    if "literals" in origin:
+        return origin["literals"].get(name, "") is not None
+    return not re.search(r"^<|=<\d+ values>", str(origin["parameters"][name]))  # format 1

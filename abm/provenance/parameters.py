@@ -1,0 +1,180 @@
+"""A scenario function's parameters, from Python values or from the text of a command line."""
+
+import ast
+import contextlib
+import inspect
+import os
+import types
+import typing
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from freeriding import checks
+from freeriding.errors import FreeridingError, explain, unknown
+from freeriding.introspection.fingerprint import fingerprint
+from freeriding.model.policy import Policy, parameters
+from freeriding.provenance import literals
+
+
+def annotations(function: Callable[..., Any]) -> dict[str, Any]:
+    """Each parameter's type: as annotated, or else as far as its default shows it."""
+    found = {}
+    for name, parameter in inspect.signature(function, eval_str=True).parameters.items():
+        shown = (kind for kind in (bool, str, Path, Policy) if isinstance(parameter.default, kind))
+        annotated = parameter.annotation is not parameter.empty
+        found[name] = parameter.annotation if annotated else next(shown, Any)
+    return found
+
+
+def convert(name: str, value: Any, annotation: Any, namespace: Mapping[str, Any]) -> Any:
+    """The value as its annotation's type. Text is parsed; `namespace` holds policies by name."""
+    origin, options = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin in (typing.Union, types.UnionType):
+        return _first_fit(name, value, options, namespace)
+    if origin is Literal:
+        return _choice(name, value, options)
+    if origin in (Sequence, list, tuple):
+        items = _items(name, value, namespace)
+        if options and options[0] is str:
+            items = [str(item) for item in items]  # names may be numbers
+        converted = [
+            convert(name, item, options[0] if options else Any, namespace) for item in items
+        ]
+        return converted if origin is list else tuple(converted)
+    if annotation is str and type(value) is int:  # a column's position, or a name that is a number
+        return str(value)
+    if annotation is str or annotation is Path:
+        if not isinstance(value, str | os.PathLike) or (annotation is Path and value == ""):
+            raise FreeridingError(f"{name} must be {describe(annotation)}, not {value!r}.")
+        return Path(value).expanduser() if annotation is Path else str(value)
+    if annotation is Policy:
+        return _policy(name, value, namespace)
+    if annotation is bool:
+        words = {"true": True, "yes": True, "false": False, "no": False}
+        return checks.flag(name, words.get(str(value).lower(), value))
+    if annotation is int:
+        return checks.whole(name, _literal(value, {}), least=-float("inf"))
+    if annotation is float:
+        return checks.number(name, _literal(value, {}))
+    if annotation is Any or not isinstance(annotation, type):
+        return _literal(value, namespace)
+    if annotation is np.ndarray and not isinstance(value, np.ndarray):
+        items = _literal(value, namespace)
+        value = np.array(items) if isinstance(items, list | tuple | np.ndarray) else value
+    if not isinstance(value, annotation):
+        raise FreeridingError(f"{name} must be {describe(annotation)}, not {value!r}.")
+    return value
+
+
+def describe(annotation: Any) -> str:
+    origin, options = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin in (typing.Union, types.UnionType):
+        return " or ".join(describe(option) for option in options if option is not type(None))
+    if origin is Literal:
+        return " | ".join(map(str, options))
+    if origin in (Sequence, list, tuple):
+        return "a list"
+    words = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
+    words |= {Path: "a file", Policy: "a policy", np.ndarray: "an array", Any: "any value"}
+    return words.get(annotation, f"a {getattr(annotation, '__name__', annotation)}")
+
+
+def recorded(value: Any) -> Any:
+    """The value for a manifest, in a form that `convert` reads back where there is one."""
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, np.generic | np.ndarray):
+        return recorded(value.tolist())
+    if isinstance(value, list | tuple | range):
+        return [recorded(item) for item in value]
+    if isinstance(value, set | frozenset):
+        return sorted(map(recorded, value), key=str)
+    if isinstance(value, Path):
+        return str(value)
+    if isinstance(value, Policy):
+        with contextlib.suppress(ValueError):
+            return literals.write(value)
+    text = repr(value)
+    return f"<{type(value).__name__} {fingerprint(value)[:12]}>" if text.startswith("<") else text
+
+
+def _first_fit(name: str, value: Any, options: Sequence[Any], namespace: Mapping[str, Any]) -> Any:
+    if type(None) in options and (value is None or (isinstance(value, str) and value == "None")):
+        return None
+    refusals = []
+    for option in options:
+        if option is not type(None):
+            try:
+                return convert(name, value, option, namespace)
+            except FreeridingError as refusal:
+                refusals.append(refusal)
+    raise refusals[0]
+
+
+def _choice(name: str, value: Any, options: Sequence[Any]) -> Any:
+    for option in options:
+        if not isinstance(value, Path) and str(option) == str(value):
+            return option
+    raise unknown(name, value, options)
+
+
+def _items(name: str, value: Any, namespace: Mapping[str, Any]) -> Sequence[Any]:
+    """A list, which as text is `[1, 2]`, `1,2` or `1+2`."""
+    if isinstance(value, str):
+        if value.startswith(("[", "(")):
+            return _items(
+                name, _literal(value, namespace, lambda text: text.strip("[()]")), namespace
+            )
+        return [item.strip() for item in value.replace("+", ",").split(",") if item.strip()]
+    try:
+        return sorted(value, key=str) if isinstance(value, set | frozenset) else list(value)
+    except TypeError:
+        return [value]
+
+
+def _policies_in(namespace: Mapping[str, Any]) -> dict[str, type[Policy]]:
+    return {
+        title: kind
+        for title, kind in namespace.items()
+        if isinstance(kind, type) and issubclass(kind, Policy) and kind is not Policy
+    }
+
+
+def _literal(
+    value: Any, namespace: Mapping[str, Any], otherwise: Callable[[str], Any] = str
+) -> Any:
+    try:
+        return literals.read(value, _policies_in(namespace)) if isinstance(value, str) else value
+    except (ValueError, SyntaxError):
+        return otherwise(value)
+
+
+def _policy(name: str, value: Any, namespace: Mapping[str, Any]) -> Policy:
+    """A policy, which as text is `UCB` or `UCB(alpha=2)`. The text is parsed, never run."""
+    if isinstance(value, Policy):
+        return value
+    mistake = FreeridingError(f"{name} must be a policy, such as UCB(alpha=2), not {value!r}.")
+    if not isinstance(value, str):
+        raise mistake
+    policies = _policies_in(namespace)
+    try:
+        tree = ast.parse(value.strip().removeprefix("fr."), mode="eval").body
+        call = tree if isinstance(tree, ast.Call) else ast.Call(tree, [], [])
+        args = [literals.read(arg, policies) for arg in call.args]
+        keywords = {str(word.arg): literals.read(word.value, policies) for word in call.keywords}
+    except (ValueError, SyntaxError):
+        raise mistake from None
+    if (title := ast.unparse(call.func)) not in policies:
+        raise unknown("policy", title, policies)
+    accepted = parameters(policies[title])
+    strays = sorted(keywords.keys() - accepted.keys())
+    if strays and not inspect.getfullargspec(policies[title].__init__).varkw:
+        raise unknown(f"parameter of {title}", strays[0], accepted)
+    try:
+        return policies[title](*args, **keywords)
+    except TypeError as error:
+        usage = ", ".join(f"{word}=…" for word in accepted)
+        raise FreeridingError(f"Write {name} as {title}({usage}). {explain(error)}") from None

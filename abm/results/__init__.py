@@ -1,0 +1,1 @@
+"""Tables, and the folders that hold them."""

@@ -1,0 +1,1 @@
+"""Playing one town or many: the choice of engine, the workers, progress and resuming."""

@@ -1,0 +1,1 @@
+"""Sweeps, reruns, and the checks of a policy."""

@@ -1,0 +1,1 @@
+"""Tables that are computed from one result."""

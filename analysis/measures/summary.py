@@ -1,0 +1,178 @@
+"""Mean regret, and differences in it.
+
+The unit is the replication, since agents within one are not independent. In a sweep over
+instances it is the instance, since towns differ far more than replications do.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+import freeriding as fr
+from freeriding.analysis.measures.cells import cells, each_cell, labelled, over_instances, varied
+from freeriding.analysis.measures.intervals import interval, proportion
+from freeriding.analysis.measures.pairing import Pairing
+
+VALUES = "regret", "realized_regret", "hindsight_regret", "reward", "pulls"
+By = Literal["role", "agent"]
+Rounds = int | Sequence[int] | Literal["all"] | None
+
+
+def summary(
+    result: fr.Result,
+    *,
+    by: By = "role",
+    t: Rounds = None,
+    value: str = "regret",
+    level: float = 0.95,
+) -> pd.DataFrame:
+    """The mean of `value` for one agent, with its interval; in a sweep, for each cell.
+
+    `skewed` marks a row whose sample has too long a tail for the interval to be trusted.
+
+    by: "role" averages each role's agents within a replication; "agent" keeps them apart.
+    t: a checkpoint, a list of them, or "all". By default, the horizon.
+    """
+    groups = [*grouping(by), "t"]
+    table = each_cell(result, lambda rows: interval(samples(rows, groups, t, value), groups, level))
+    return table.assign(low=table.low.clip(lower=0)) if value in ("regret", "pulls") else table
+
+
+def compare(
+    result: fr.Result,
+    against: str | fr.Result | None = None,
+    *,
+    baseline: Any = None,
+    by: By = "role",
+    t: Rounds = None,
+    value: str = "regret",
+    level: float = 0.95,
+) -> pd.DataFrame:
+    """Paired differences, which shared luck makes far tighter than two separate intervals.
+
+    against: a varied parameter, whose other values are each set against `baseline` (by default
+        its first); or a second Result, which is subtracted from the first.
+
+    Where a role has other members on the two sides, `agents` says how many were compared.
+    """
+    groups = [grouping(by)[0], "t"]
+
+    def difference(rows: pd.DataFrame, base: pd.DataFrame) -> pd.DataFrame:
+        rows, base = _at(rows, t), _at(base, t)
+        if by == "role":
+            rows, base, agents = pairing.like_with_like(rows, base)
+        one, other = samples(rows, groups, t, value), samples(base, groups, t, value)
+        if t is None:  # each at its own horizon
+            other = other.rename(lambda _: rows.t.max(), level="t")
+        if rows.rep.nunique() != base.rep.nunique():
+            raise fr.FreeridingError("To be paired, both need the same number of replications.")
+        paired = (one - other.reindex(one.index)).dropna()
+        paired[paired.abs() <= 1e-13 * one.reindex(paired.index).abs()] = 0  # It is only rounding.
+        if paired.empty:
+            raise fr.FreeridingError(f"The two have no {by} and round in common.")
+        table = interval(paired, groups, level)
+        if by == "role":
+            table["agents"] = table.index.get_level_values("role").map(agents)
+        return table
+
+    pairing = Pairing(result, against) if isinstance(against, fr.Result) else Pairing(result)
+    if isinstance(against, fr.Result):
+        if varied(result) or varied(against):
+            raise fr.FreeridingError("Compare the cells of a sweep by naming a varied parameter.")
+        if t is None and result.manifest["horizon"] != against.manifest["horizon"]:
+            raise fr.FreeridingError("The horizons differ. Give t, a round that both recorded.")
+        return difference(*(next(cells(each))[1] for each in (result, against))).reset_index()
+
+    names = [column.removeprefix("param_") for column in varied(result)]
+    if against is None and len(names) != 1:
+        raise fr.FreeridingError("Name a varied parameter to compare along, or a second result.")
+    along = "param_" + fr.checks.one_of(
+        "varied parameter", (against or names[0]).removeprefix("param_"), names
+    )
+    found = {tuple(labels.items()): rows for labels, rows in cells(result)}
+    values = {str(dict(key)[along]): dict(key)[along] for key in found}
+    if baseline is None:
+        baseline = result.manifest["sweep"]["cells"][0]["labels"][along.removeprefix("param_")]
+    if isinstance(baseline, int | float):
+        baseline = next((v for v in values.values() if v == baseline), baseline)
+    base = values[fr.checks.one_of("baseline", str(baseline), values)]
+    if len(values) < 2:
+        raise fr.FreeridingError(f"{along} has one value, so there is nothing to compare.")
+    return labelled(
+        (
+            labels | {"baseline": base},
+            difference(rows, found[tuple((labels | {along: base}).items())]),
+        )
+        for key, rows in found.items()
+        if (labels := dict(key))[along] != base
+    )
+
+
+def consensus(result: fr.Result, *, level: float = 0.95) -> pd.DataFrame:
+    """The share of replications in which all agents end on a best arm, with its exact interval.
+
+    An agent ends there if it pulls no other between the last two checkpoints.
+    """
+    if over_instances(result):
+        raise fr.FreeridingError("consensus counts replications, so it takes one instance.")
+
+    def share(rows: pd.DataFrame) -> pd.DataFrame:
+        if len(last := np.unique(rows.t)[-2:]) < 2:
+            raise fr.FreeridingError("This needs a checkpoint before the horizon.")
+        regret = by_round(rows, last.tolist())
+        agreed = (regret[last[1]] == regret[last[0]]).groupby(level="rep").all()
+        low, high = proportion(int(agreed.sum()), len(agreed), level)
+        row = {"mean": agreed.mean(), "low": low, "high": high, "se": agreed.sem()}
+        return pd.DataFrame([row | {"reps": len(agreed)}], pd.Index([last[1]], name="t"))
+
+    return each_cell(result, share)
+
+
+def grouping(by: str) -> list[str]:
+    fr.checks.one_of("grouping", by, ("role", "agent"))
+    return ["role"] if by == "role" else ["agent", "role"]
+
+
+def samples(rows: pd.DataFrame, groups: list[str], t: Any, value: str) -> pd.Series:
+    """One mean for each group and unit, at the checkpoints that `t` asks for."""
+    if fr.checks.one_of("value", value, VALUES) not in rows:
+        raise fr.FreeridingError(f"Run with hindsight=True to get {value}.")
+    return _at(rows, t).groupby([*groups, "rep"], sort=False)[value].mean()
+
+
+def _at(rows: pd.DataFrame, t: Any) -> pd.DataFrame:
+    if isinstance(t, str):
+        fr.checks.one_of("t", t, ["all"])
+        return rows
+    return rows[rows.t.isin(_recorded(rows, t))]
+
+
+def _recorded(rows: pd.DataFrame, t: Any) -> list[int]:
+    if t is None:
+        return [rows.t.max()]
+    asked, recorded = [fr.checks.whole("t", one) for one in pd.Series(t).tolist()], rows.t.unique()
+    if missing := set(asked).difference(recorded):
+        one = min(missing)
+        nearest = recorded[abs(recorded - one).argmin()]
+        raise fr.FreeridingError(
+            f"Round {one} was not recorded; the nearest is {nearest}. Run with checkpoints=…"
+        )
+    return asked
+
+
+def by_round(rows: pd.DataFrame, at: Sequence[int], value: str = "regret") -> pd.DataFrame:
+    """A value with a column for each of these checkpoints, and a row for each rep and agent."""
+    rows = _at(rows, at)
+    grouped = rows.groupby(["rep", "agent", "role"], sort=False)
+    # Over instances, `rep` numbers the instance, whose replications are averaged here.
+    means = rows[value].groupby([grouped.ngroup().to_numpy(), rows.t.to_numpy()]).mean()
+    return means.unstack()[list(at)].set_axis(grouped.size().index)
+
+
+def places(names: pd.Series, among: Iterable[Any]) -> np.ndarray:
+    """The position of each name among others. As text, since names may be tuples or mixed."""
+    codes, distinct = names.factorize()
+    position = {str(name): i for i, name in enumerate(among)}
+    return np.array([position[str(name)] for name in distinct], int)[codes]

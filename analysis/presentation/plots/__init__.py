@@ -1,0 +1,22 @@
+"""Plots that take a result and return matplotlib axes."""
+
+from freeriding.analysis.presentation.plots.curves import plot_pulls, plot_regret, plot_sweep
+from freeriding.analysis.presentation.plots.fairness import (
+    plot_contributions,
+    plot_game,
+    plot_lorenz,
+)
+from freeriding.analysis.presentation.plots.graph import plot_graph
+from freeriding.analysis.presentation.plots.style import new_axes, save_plot
+
+__all__ = [
+    "new_axes",
+    "plot_contributions",
+    "plot_game",
+    "plot_graph",
+    "plot_lorenz",
+    "plot_pulls",
+    "plot_regret",
+    "plot_sweep",
+    "save_plot",
+]

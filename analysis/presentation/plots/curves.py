@@ -1,0 +1,151 @@
+"""Regret over time, pulls over time, and sweeps."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import freeriding as fr
+from freeriding.analysis.measures.cells import varied
+from freeriding.analysis.measures.summary import By, summary
+from freeriding.analysis.presentation.plots import style
+from freeriding.analysis.presentation.plots.style import Axes
+
+ROWS, COLUMNS = 400, 1000  # of the picture of pulls, at the most
+
+
+def plot_regret(
+    result: fr.Result,
+    *,
+    by: By = "role",
+    value: str = "regret",
+    level: float = 0.95,
+    ax: Axes = None,
+) -> Axes:
+    """Mean regret against log time, with bands. Logarithmic regret is a straight line here."""
+    table, cell = summary(result, by=by, t="all", value=value, level=level), varied(result)
+    curves = table.groupby([by, *cell], sort=False).ngroup()
+    table = table.iloc[np.lexsort((table.t, curves))]
+    ax = ax or style.new_axes()
+    many = len(table[[by, *cell]].drop_duplicates()) > style.LEGEND_ENTRIES
+    handles: dict[str, Any] = {}
+    for i, (names, rows) in enumerate(table.groupby(["role"] if many else [by, *cell], sort=False)):
+        look = style.line(i) | ({"linewidth": 0.5, "alpha": 0.7} if many else {"linewidth": 1.8})
+        # A role's many curves are one line, with a break wherever time starts again.
+        breaks = np.flatnonzero(np.diff(rows.t) <= 0) + 1
+        x, y = (np.insert(rows[name].to_numpy(float), breaks, np.nan) for name in ("t", "mean"))
+        (handles[", ".join(map(str, names))],) = ax.plot(x, y, **look)
+        if not many:
+            style.band(ax, rows.t, rows.low, rows.high, i)
+    ax.set(xscale="log", xlabel="round", ylabel=f"mean {value.replace('_', ' ')} per agent")
+    style.legend(ax, handles, loc="upper left")
+    style.caption(
+        ax, "a line for each " + ("cell" if cell else by) if many else _over(result, table, level)
+    )
+    return ax
+
+
+def plot_pulls(result: fr.Result, *, rep: int = 0, ax: Axes = None) -> Axes:
+    """Who pulled what in one replication: darker is a worse arm for that agent. Needs a trace."""
+    style.require_one_town(result)
+    if result.pulls is None:
+        raise fr.FreeridingError("Run with trace=True to plot the pulls.")
+    fr.checks.whole("rep", rep, most=result.manifest["reps"] - 1)
+    pulls = result.pulls[result.pulls.rep == rep].merge(result.arms[["rep", "agent", "arm", "gap"]])
+    agents, horizon = result.agents.sort_values("role", kind="stable"), result.manifest["horizon"]
+    shape = min(len(agents), ROWS), min(horizon, COLUMNS)
+    row = (
+        pd.Index(agents.agent, tupleize_cols=False).get_indexer(pulls.agent)
+        * shape[0]
+        // len(agents)
+    )
+    column = (np.ceil(pulls.t).astype(int) - 1) * shape[1] // horizon
+    gaps = pulls.gap.groupby([row, column]).mean().unstack()
+    picture = gaps.reindex(index=range(shape[0]), columns=range(shape[1]))
+
+    ax = ax or style.new_axes()
+    ax.set_facecolor("#BBBBBB")  # no pull
+    extent = 0.5, horizon + 0.5, len(agents) - 0.5, -0.5
+    image = ax.imshow(
+        picture, cmap="Blues", vmin=0, aspect="auto", extent=extent, interpolation="nearest"
+    )
+    ax.figure.colorbar(image, ax=ax, label="gap of the arm pulled (0 is the best)")
+    if len(agents) <= 20:
+        style.ticks(ax.yaxis, agents.agent, 20)
+    else:
+        places = pd.Series(range(len(agents))).groupby(agents.role.to_numpy())
+        ax.set_yticks(places.mean(), map(style.text, places.mean().index))
+        ax.hlines(places.min()[1:] - 0.5, *extent[:2], color="black", linewidth=0.8)
+    ax.set(xlabel="round")
+    style.caption(ax, f"replication {rep}")
+    return ax
+
+
+def plot_sweep(
+    result: fr.Result,
+    x: str | None = None,
+    *,
+    heat: bool = False,
+    role: str | None = None,
+    value: str = "regret",
+    level: float = 0.95,
+    ax: Axes = None,
+) -> Axes:
+    """Regret at the horizon against the parameter `x`, by default the one with the most values.
+
+    heat: draw a map of one `role`, by default rider, with the other parameters down its side.
+    """
+    if not (columns := varied(result)):
+        raise fr.FreeridingError("plot_sweep takes a sweep that varies a parameter.")
+    table = summary(result, value=value, level=level)
+    names = [column.removeprefix("param_") for column in columns]
+    x = fr.checks.one_of("varied parameter", x or names[table[columns].nunique().argmax()], names)
+    along, others = f"param_{x}", [column for column in columns if column != f"param_{x}"]
+    if heat or role:
+        roles = list(table.role.unique())
+        role = fr.checks.one_of("role", role or ("rider" if "rider" in roles else roles[0]), roles)
+        table = table[table.role == role]
+    label = (
+        table[others if role and others else ["role", *others]].astype(str).agg(", ".join, axis=1)
+    )
+    values, what = (
+        table[along].unique(),
+        f"mean {value.replace('_', ' ')} per {style.text(role or 'agent')}",
+    )
+
+    ax = ax or style.new_axes()
+    ax.set(xlabel=style.text(x))
+    if heat:
+        grid = table.assign(label=label).pivot(index="label", columns=along, values="mean")
+        _heat_map(ax, grid.reindex(index=label.unique(), columns=values), what)
+        return ax
+    numeric, handles = table[along].dtype.kind in "if", {}
+    for i, (name, curve) in enumerate(table.groupby(label, sort=False)):
+        curve = curve.sort_values(along) if numeric else curve
+        # Categories have no order to draw a line through, so their points stand side by side.
+        nudge = (i + 0.5 - label.nunique() / 2) * 0.5 / label.nunique()
+        places = curve[along] if numeric else pd.Index(values).get_indexer(curve[along]) + nudge
+        look = style.line(i) | {"marker": style.marker(i)} | ({} if numeric else {"linestyle": ""})
+        handles[name] = ax.errorbar(places, curve["mean"], style.reach(curve), ms=4, **look)
+    if not numeric:
+        style.ticks(ax.xaxis, values)
+    ax.set(ylabel=what)
+    style.legend(ax, handles, loc="upper left", bbox_to_anchor=(1, 1))
+    style.caption(ax, _over(result, table, level))
+    return ax
+
+
+def _heat_map(ax: Axes, grid: pd.DataFrame, what: str) -> None:
+    image = ax.imshow(grid, cmap="cividis", aspect="auto")
+    ax.figure.colorbar(image, ax=ax, label=what)
+    style.ticks(ax.xaxis, grid.columns)
+    style.ticks(ax.yaxis, grid.index)
+    for (i, j), mean in np.ndenumerate(grid.to_numpy()) if max(grid.shape) <= 10 else ():
+        ink = "white" if image.norm(mean) < 0.5 else "black"
+        ax.text(j, i, "" if np.isnan(mean) else f"{mean:.3g}", color=ink, ha="center", va="center")
+
+
+def _over(result: fr.Result, table: pd.DataFrame, level: float) -> str:
+    unit = "instances" if result.manifest.get("sweep", {}).get("instances") else "replications"
+    count = table.reps.max()
+    return f"{level * 100:g}% intervals over {count:,} {unit}" if count > 1 else "no intervals"

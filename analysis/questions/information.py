@@ -1,0 +1,186 @@
+"""What each level of information is worth, by the best policy that is open to it.
+
+One fixed policy for each level could say, wrongly, that more data hurts. Policies are picked on
+other seeds than those that value them, so that a lucky pick is not rewarded.
+"""
+
+import inspect
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+
+import freeriding as fr
+from freeriding import scenarios
+from freeriding.analysis.measures.intervals import estimate
+from freeriding.analysis.questions.trials import Progress, Towns, Trials, Variant, recast
+
+SIGHTS = {"actions", "rewards", "context"}, {"actions", "rewards"}, {"actions"}, set[str]()
+# Multiples of noise² for α, from next to greedy up to the default, and penalties for the ridge
+ALPHAS = 1 / 8, 1 / 4, 1 / 2, 1, 2, 4, 8
+PENALTIES = 0.01, 0.1, 1.0
+FINALISTS = 3  # at each level, which are run again before one is picked
+
+
+def _learners(noise: float) -> Iterator[fr.Policy]:
+    """Policies that can learn alone, each with and without listening."""
+    for listen in False, True:
+        yield fr.GaussianThompson(listen=listen)
+        yield fr.Greedy(listen=listen)
+        yield from (fr.UCB(alpha=_alpha(c, noise), listen=listen) for c in ALPHAS)
+    yield from (fr.EpsilonGreedy(epsilon=epsilon) for epsilon in (0.01, 0.1))
+    for c in ALPHAS[::2]:
+        yield fr.LinUCB(alpha=_alpha(c, noise), penalty=PENALTIES[1], listen=True)
+
+
+def _readers(noise: float) -> Iterator[fr.Policy]:
+    yield from _learners(noise)
+    yield from (fr.CountGreedy(), fr.Plurality(), fr.LinearGreedy())
+    yield from (fr.ShortlistUCB(alpha=_alpha(c, noise)) for c in ALPHAS[::2])
+    yield from (fr.RidgeGreedy(penalty=penalty) for penalty in PENALTIES)
+
+
+def _alpha(multiple: float, noise: float) -> float:
+    return float(f"{multiple * noise**2:.3g}")  # Few digits, so that its name can be typed.
+
+
+def subscription_values(
+    scenario: Towns,
+    *,
+    policies: Iterable[fr.Policy] = (),
+    reps: int = 200,
+    seed: int = 0,
+    level: float = 0.95,
+    progress: Progress = None,
+) -> pd.DataFrame:
+    """For `ads`: the clicks that each tier adds, against the same advertiser without one.
+
+    policies: more policies for the subscriber to choose from.
+    """
+    trials = Trials(scenario, reps, seed, progress=progress)
+    thousands = getattr(trials.towns[0].arms, "thousands", None)
+    if thousands is None or not trials.has("rider"):
+        raise fr.FreeridingError("subscription_values takes the scenario ads.")
+    _say_what_is_overruled(trials.towns[0], "tier", "subscriber", scenarios.ads)
+    choices = _choices(trials, "rider", _readers, policies)
+    trials.plan(len(choices) + len(SIGHTS) * (1 + FINALISTS), "at most ")
+    contest = _Contest(trials, "rider", choices, {})
+    picks = [contest.best(sight) for sight in reversed(SIGHTS)]
+    regrets = trials.regrets([_cast({"rider": pick}) for pick in picks])
+    lost = thousands * trials.mean_of("rider", regrets)
+    return pd.DataFrame(
+        {"tier": tier, "policy": repr(pick), "clicks_lost": own.mean()}
+        | estimate(lost[0] - own, level, "worth")
+        for tier, pick, own in zip(
+            ("none", "placements", "rates", "audiences"), picks, lost, strict=True
+        )
+    )
+
+
+def review_costs(
+    scenario: Towns,
+    *,
+    policies: Iterable[fr.Policy] = (),
+    reps: int = 40,
+    seed: int = 0,
+    level: float = 0.95,
+    progress: Progress = None,
+) -> pd.DataFrame:
+    """For `yelp`: what each way of showing reviews costs each role, against full reviews.
+
+    Reviewers (the role explorer) take the explorer that is best for them, reading the site or
+    not. Readers (the role rider) then take their best reply.
+
+    policies: more policies for the readers to choose from.
+    """
+    trials = Trials(scenario, reps, seed, progress=progress)
+    if not (trials.has("explorer") and trials.has("rider")):
+        raise fr.FreeridingError("The town needs at least one explorer and one rider. Set riders.")
+    _say_what_is_overruled(trials.towns[0], "site", "rider", scenarios.yelp)
+    writers = _choices(trials, "explorer", _learners, ())
+    readers = _choices(trials, "rider", _readers, policies)
+    trials.plan(len(writers) + len(SIGHTS) * (len(readers) + 2 * FINALISTS + 1), "at most ")
+    of_writers, of_readers, casts = _Contest(trials, "explorer", writers, {}), {}, []
+    for sight in SIGHTS:
+        writer = of_writers.best(sight)
+        if writer not in of_readers:
+            usable = [reader for reader in readers if fr.shows({"sees": reader.needs}) <= sight]
+            of_readers[writer] = _Contest(trials, "rider", usable, {"explorer": writer})
+        casts.append({"explorer": writer, "rider": of_readers[writer].best(sight)})
+
+    regrets = trials.regrets([_cast(cast) for cast in casts])
+    rows = []
+    for role in "rider", "explorer":
+        paid = trials.mean_of(role, regrets)
+        for site, cast, own in zip(
+            ("reviews", "stars", "popularity", "nothing"), casts, paid, strict=True
+        ):
+            row = {"role": role, "site": site, "policy": repr(cast[role]), "regret": own.mean()}
+            rows.append(row | estimate(own - paid[0], level, "cost"))
+    return pd.DataFrame(rows)
+
+
+def _say_what_is_overruled(town: fr.Scenario, level: str, policy: str, story: Any) -> None:
+    given = (town.origin or {}).get("parameters", {})
+    defaults = inspect.signature(story).parameters
+    texts = {
+        level: f"{level} has no effect here, since every {level} is valued.",
+        policy: f"{policy} is only one of the policies tried here; each {level} takes its best.",
+    }
+    for name, text in texts.items():
+        if name in given and given[name] != defaults[name].default:
+            warnings.warn(text, fr.ScenarioWarning, stacklevel=3)
+
+
+def _choices(
+    trials: Trials,
+    role: str,
+    family: Callable[[float], Iterable[fr.Policy]],
+    more: Iterable[fr.Policy],
+) -> list[fr.Policy]:
+    """The family, these and the role's own, less those that need a context that it lacks."""
+    town = trials.towns[0]
+    agent = next(agent for agent in town.agents.values() if agent.role == role)
+    _, noise = town.arms.known(agent.context)
+    distinct = {repr(policy): policy for policy in (*family(noise), *more, agent.policy)}.values()
+    return [p for p in distinct if agent.context is not None or "context" not in p.needs]
+
+
+class _Contest:
+    """Finds a role's best policy, on other seeds than those that will value it."""
+
+    def __init__(
+        self, trials: Trials, role: str, policies: list[fr.Policy], others: Mapping[str, fr.Policy]
+    ) -> None:
+        self.trials, self.role, self.others = trials, role, others
+        self.heats = self._costs(policies, trials.reps)
+        self.finals: dict[fr.Policy, float] = {}
+
+    def best(self, sight: set[str]) -> fr.Policy:
+        """Among many policies one is lucky, so the best few are run again, four times as long."""
+        allowed = [p for p in self.heats if fr.shows({"sees": p.needs}) <= sight]
+        finalists = sorted(allowed, key=self.heats.__getitem__)[:FINALISTS]
+        if new := [policy for policy in finalists if policy not in self.finals]:
+            self.finals |= self._costs(new, 4 * self.trials.reps)
+        return min(finalists, key=self.finals.__getitem__)
+
+    def _costs(self, policies: list[fr.Policy], reps: int) -> dict[fr.Policy, float]:
+        casts = [_cast({**self.others, self.role: policy}) for policy in policies]
+        regrets = self.trials.regrets(casts, elsewhere=True, reps=reps)
+        costs = self.trials.mean_of(self.role, regrets).mean(axis=1)
+        return dict(zip(policies, costs, strict=True))
+
+
+def _cast(by_role: Mapping[str, fr.Policy]) -> Variant:
+    """Each recast agent's own edges show just what its new policy needs."""
+
+    def variant(town: fr.Scenario, _: int) -> fr.Scenario:
+        policies = {n: by_role[a.role] for n, a in town.agents.items() if a.role in by_role}
+        graph = None if town.graph is None else town.graph.to_directed()
+        for observer, _, edge in graph.edges(data=True) if graph else ():
+            if observer in policies:
+                edge["sees"] = policies[observer].needs
+        return recast(town, policies, graph=graph)
+
+    return variant

@@ -1,0 +1,138 @@
+"""The explore-or-ride game's strategy profiles, and what each costs every player."""
+
+import copy
+import functools
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+import freeriding as fr
+from freeriding.analysis.questions.trials import Trials
+
+Profile = tuple[bool, ...]  # for each position, whether it explores
+
+
+@dataclass(frozen=True)
+class Strategy:
+    """A policy, and the chance that a pull is published.
+
+    reads: whether its edges show anything. waits: a delay added to each of them.
+    """
+
+    policy: Any  # or None, for the scenario's own
+    _: KW_ONLY
+    share: float = 1.0
+    reads: bool = True
+    waits: float = 0.0
+
+
+class Profiles:
+    """Costs by unit and position, run when first asked for.
+
+    Players who are alike take the positions in another random order in each unit, and the explorers
+    sit first. Otherwise each player has its own position.
+    """
+
+    def __init__(
+        self,
+        trials: Trials,
+        players: Sequence[Hashable],
+        explore: Strategy,
+        ride: Strategy,
+        alike: bool,
+    ) -> None:
+        self.trials, self.players, self.alike = trials, players, alike
+        self.explore, self.ride = explore, ride
+        n, places = len(players), np.array([trials.names.index(name) for name in players])
+        rng = np.random.default_rng(trials.seed)
+        self.placing = np.array(
+            [places[rng.permutation(n)] if alike else places for _ in trials.towns]
+        )
+        self.costs: dict[Profile, np.ndarray] = {}  # the players by position, and then all others
+
+    def under(self, **strategies: Strategy) -> "Profiles":
+        other = copy.copy(self)
+        vars(other).update(strategies, costs={})
+        return other
+
+    def first(self, explorers: int) -> Profile:
+        return tuple(position < explorers for position in range(len(self.players)))
+
+    def measure(self, profiles: Iterable[Profile]) -> None:
+        new = [profile for profile in dict.fromkeys(profiles) if profile not in self.costs]
+        casts = [[self.explore if explores else self.ride for explores in p] for p in new]
+        self.costs.update(zip(new, self.costs_of(casts), strict=True))
+
+    def costs_of(self, casts: list[list[Strategy]]) -> list[np.ndarray]:
+        if not casts:
+            return []
+        regrets = self.trials.regrets([functools.partial(self._town, cast) for cast in casts])
+        others = np.setdiff1d(np.arange(len(self.trials.names)), self.placing[0])
+        order = np.hstack([self.placing, np.tile(others, (len(self.placing), 1))])
+        return [np.take_along_axis(regret, order, axis=1) for regret in regrets]
+
+    def total(self, profile: Profile) -> np.ndarray:
+        self.measure([profile])
+        return self.costs[profile].sum(axis=1)
+
+    def switches(self, profile: Profile) -> dict[Profile, int]:
+        """The profiles that one player's switch leads to, each with that player's position."""
+        k, n = sum(profile), len(profile)
+        positions = (
+            [position for position in (k - 1, k) if 0 <= position < n] if self.alike else range(n)
+        )
+        return {flipped(profile, position): position for position in positions}
+
+    def cost(self, profile: Profile, position: int) -> np.ndarray:
+        """Among players who are alike, the mean over those with the position's strategy."""
+        self.measure([profile])
+        same = np.flatnonzero(np.equal(profile, profile[position])) if self.alike else [position]
+        return self.costs[profile][:, same].mean(axis=1)
+
+    def temptation(self, profile: Profile, position: int) -> np.ndarray:
+        """The regret that the position's player would save by switching."""
+        return self.cost(profile, position) - self.cost(flipped(profile, position), position)
+
+    def best_responses(self, profile: Profile) -> Profile:
+        """Players switch in turn while it pays on average, until none does or a profile recurs."""
+        seen = set()
+        while profile not in seen:
+            seen.add(profile)
+            for position in self.switches(profile).values():
+                if self.temptation(profile, position).mean() > 0:
+                    profile = flipped(profile, position)
+                    if self.alike:
+                        break
+        return profile
+
+    def descend(self, profile: Profile) -> Profile:
+        """A profile whose total no one switch lowers."""
+        while True:
+            self.measure(near := [profile, *self.switches(profile)])
+            if (best := min(near, key=lambda other: self.total(other).mean())) == profile:
+                return profile
+            profile = best
+
+    def _town(self, cast: list[Strategy], town: fr.Scenario, u: int) -> fr.Scenario:
+        agents: dict[Any, fr.Agent] = dict(town.agents)
+        graph = (
+            nx.empty_graph(agents, nx.DiGraph) if town.graph is None else town.graph.to_directed()
+        )
+        for place, strategy in zip(self.placing[u], cast, strict=True):
+            name = self.trials.names[place]
+            agents[name] = agents[name].replace(policy=strategy.policy, share=strategy.share)
+            for other, edge in list(graph[name].items()):
+                # Whoever reads a board may post there, on the terms of those who already do.
+                if graph.nodes[other].get("board") and not graph.has_edge(other, name):
+                    graph.add_edge(other, name, **next(iter(graph[other].values()), {}))
+                edge["delay"] = edge.get("delay", 0) + strategy.waits
+                if not strategy.reads:
+                    edge["sees"] = ()
+        return town.replace(agents=agents, graph=graph)
+
+
+def flipped(profile: Profile, position: int) -> Profile:
+    return (*profile[:position], not profile[position], *profile[position + 1 :])

@@ -1,0 +1,135 @@
+"""Ways to get a town explored, and what each does to total regret and to fairness."""
+
+import dataclasses
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import freeriding as fr
+from freeriding.analysis.measures.inequality import gini_of
+from freeriding.analysis.measures.intervals import estimate
+from freeriding.analysis.questions.game import Game, verdict
+from freeriding.analysis.questions.profiles import Profile, Profiles, Strategy
+from freeriding.analysis.questions.trials import Progress
+
+
+class TakesTurns(fr.Policy):
+    """Explores in `duty` of every `cycle` pulls, and rides in the rest."""
+
+    def __init__(
+        self, explorer: fr.Policy, rider: fr.Policy, offset: int, duty: int, cycle: int
+    ) -> None:
+        self.explorer, self.rider = (fr.pull_by_pull(fr.independent(p)) for p in (explorer, rider))
+        self.offset, self.duty, self.cycle = offset, duty, cycle
+        self.needs = {*explorer.needs, *rider.needs}
+
+    def named_neighbours(self) -> list[Hashable]:
+        return [*self.explorer.named_neighbours(), *self.rider.named_neighbours()]
+
+    def start(self, view: fr.View) -> None:
+        self.listens, self.reads = bool(self.explorer.needs), bool(self.rider.needs)
+        self.explorer.start(view if self.listens else view._replace(neighbours=()))
+        self.rider.start(view if self.reads else view._replace(neighbours=()))
+        self.on_duty, self.known = False, 0  # how many of the agent's pulls the explorer has seen
+
+    def observe(self, pull: fr.Pull) -> None:
+        if self.reads or pull.source == fr.SELF:
+            self.rider.observe(pull)
+        if self.listens or (self.on_duty and pull.source == fr.SELF):
+            self.explorer.observe(pull)
+            self.known += pull.source == fr.SELF
+
+    def choose(self, turn: fr.Turn, rng: fr.Rng) -> int:
+        self.on_duty = (turn.n + self.offset) % self.cycle < self.duty
+        if self.on_duty:
+            return self.explorer.choose(fr.Turn(self.known + 1, turn.t), rng)
+        return self.rider.choose(turn, rng)
+
+
+def remedies(
+    game: Game, *, embargo: float | None = None, level: float = 0.95, progress: Progress = None
+) -> pd.DataFrame:
+    """A row for each remedy: who explores, the total regret, and the Gini coefficient of regret.
+
+    embargo: how long riders must wait to see a pull; by default a tenth of the horizon.
+    """
+    table, start, best = game.played
+    trials, explore, ride, n = table.trials, table.explore, table.ride, len(table.players)
+    wait = (
+        trials.towns[0].horizon / 10
+        if embargo is None
+        else fr.checks.number("embargo", embargo, least=0)
+    )
+    trials.progress, trials.planned, trials.done = fr.shown(progress), 0, 0
+    trials.plan(n + 12 if table.alike else 9 * n, "roughly ")
+    listener = dataclasses.replace(explore, policy=_listening(explore.policy, ride.policy))
+
+    def row(
+        remedy: str, who: Profile, said: str, costs: np.ndarray, paid: Any = 0.0
+    ) -> dict[str, Any]:
+        borne = costs[:, :n] - paid
+        for explores in set(who) if table.alike else ():  # equal in expectation, so pool the noise
+            positions = np.equal(who, explores)
+            borne[:, positions] = borne[:, positions].mean(axis=1, keepdims=True)
+        return (
+            {"remedy": remedy, "explorers": sum(who), "equilibrium": said}
+            | estimate(costs.sum(axis=1), level, "total")
+            | estimate(table.total(start) - costs.sum(axis=1), level, "saved")
+            | gini_of(borne, np.ones(n), level)
+        )
+
+    def settled(remedy: str, changed: Profiles, origin: Profile = start) -> dict[str, Any]:
+        rest = changed.best_responses(origin)
+        changed.measure([rest, *changed.switches(rest)])
+        return row(remedy, rest, verdict(changed, rest, level), changed.costs[rest])
+
+    duty = max(1, sum(best))
+    rota = [
+        Strategy(TakesTurns(listener.policy, ride.policy, position, duty, n), share=explore.share)
+        for position in range(n)
+    ]
+    publishing = table.under(ride=dataclasses.replace(ride, share=explore.share))
+    excluding = table.under(explore=listener, ride=dataclasses.replace(ride, reads=False))
+    delaying = table.under(ride=dataclasses.replace(ride, waits=ride.waits + wait))
+    payment, said = _payment(table, best, level)
+    transfer = payment["payment"] * (np.array(best) - sum(best) / n)  # all players fund it equally
+    return pd.DataFrame(
+        [
+            settled("none", table),
+            row("take turns", table.first(n), "imposed", table.costs_of([rota])[0])
+            | {"explorers": duty},
+            settled("readers must publish", publishing),
+            settled("only explorers read", excluding, table.first(n)),
+            settled(f"embargo of {wait:g}", delaying),
+            row("pay explorers", best, said, table.costs[best], transfer) | payment,
+        ]
+    )
+
+
+def _listening(explorer: Any, rider: fr.Policy) -> fr.Policy:
+    """The explorer with `listen` on, if it has that and the riders' edges would serve it."""
+    if not hasattr(explorer, "listen"):
+        return explorer
+    listener = fr.independent(explorer)
+    listener.listen = True
+    return listener if set(listener.needs) <= set(rider.needs) else explorer
+
+
+def _payment(table: Profiles, best: Profile, level: float) -> tuple[dict[str, Any], str]:
+    """The least that keeps the optimum's explorers exploring, and whether its riders stay so."""
+    table.measure(table.switches(best))
+    gains = {
+        position: table.temptation(best, position) for position in table.switches(best).values()
+    }
+    nothing = np.zeros(len(table.total(best)))
+    needed = max(
+        [nothing, *(gain for position, gain in gains.items() if best[position])], key=np.mean
+    )
+    lured = any(
+        estimate(gain + needed, level)["low"] > 0
+        for position, gain in gains.items()
+        if not best[position]
+    )
+    return estimate(needed, level, "payment"), "no" if lured else "just"
