@@ -1,9 +1,8 @@
 from . import analysis, checks, intervals, scenarios
-from .errors import CannotCompile, FallbackWarning, FreeridingError, ScenarioWarning, explain
+from .errors import CannotCompile, FallbackWarning, FreeridingError, ScenarioWarning
 from .files.graphs import read_graph
 from .files.table import Table
 from .introspection.copying import independent
-from .introspection.ownership import by_value
 from .model.agent import Agent
 from .model.arms import (
     Arms,
@@ -18,7 +17,6 @@ from .model.network import shows
 from .model.policy import HIDDEN, SELF, Batch, Neighbour, Policy, Pull, Turn, View, argmax
 from .model.rng import Rng
 from .model.scenario import Scenario
-from .notebook import duration, shown
 from .policies.contextual import LinearGreedy, LinUCB, RidgeGreedy, UCBMeanGreedy
 from .policies.explorers import (
     UCB,
@@ -37,9 +35,9 @@ from .policies.riders import (
     ShortlistUCB,
 )
 from .policies.standard import KLUCB, EpsilonGreedy, Exp3, Thompson, Uniform
-from .provenance.origin import named, parse_policy
-from .results.folders import check_free, new_folder, sha256
-from .results.result import Result, __version__, load
+from .provenance.origin import named
+from .results.result import Answer, Result, Sweep, load
+from .results.storage import __version__
 from .running.single import run
 
 __all__ = [
@@ -48,6 +46,7 @@ __all__ = [
     "SELF",
     "UCB",
     "Agent",
+    "Answer",
     "Arms",
     "Batch",
     "Bernoulli",
@@ -81,6 +80,7 @@ __all__ = [
     "Scenario",
     "ScenarioWarning",
     "ShortlistUCB",
+    "Sweep",
     "Table",
     "Thompson",
     "Turn",
@@ -90,22 +90,14 @@ __all__ = [
     "__version__",
     "analysis",
     "argmax",
-    "by_value",
-    "check_free",
     "checks",
-    "duration",
-    "explain",
     "independent",
     "intervals",
     "load",
     "named",
-    "new_folder",
-    "parse_policy",
     "pull_by_pull",
     "read_graph",
     "run",
     "scenarios",
-    "sha256",
-    "shown",
     "shows",
 ]

@@ -7,7 +7,6 @@ from freeriding.analysis.measures.cells import cell
 from freeriding.analysis.measures.centrality import with_centrality
 from freeriding.analysis.measures.growth import growth
 from freeriding.analysis.measures.inequality import burden, gini, lorenz
-from freeriding.analysis.measures.intervals import in_words
 from freeriding.analysis.measures.summary import compare, consensus, summary
 from freeriding.analysis.paper import check_paper
 from freeriding.analysis.paper.theory import (
@@ -16,7 +15,7 @@ from freeriding.analysis.paper.theory import (
     theorem6_gamma,
     theorem9_gamma,
 )
-from freeriding.analysis.presentation.export import export, write_csv
+from freeriding.analysis.presentation.export import export
 from freeriding.analysis.presentation.plots import (
     new_axes,
     plot_contributions,
@@ -29,11 +28,10 @@ from freeriding.analysis.presentation.plots import (
     save_plot,
 )
 from freeriding.analysis.presentation.report import report
-from freeriding.analysis.questions.contributions import by_role, contributions, unfairness
-from freeriding.analysis.questions.game import Game, game
+from freeriding.analysis.questions.contributions import by_role, contributions, unfairness, who_pays
+from freeriding.analysis.questions.game import Game, game, remedies
 from freeriding.analysis.questions.information import review_costs, subscription_values
 from freeriding.analysis.questions.profiles import Strategy
-from freeriding.analysis.questions.remedies import remedies
 
 __all__ = [
     "Game",
@@ -50,7 +48,6 @@ __all__ = [
     "game",
     "gini",
     "growth",
-    "in_words",
     "lai_robbins_bound",
     "lorenz",
     "new_axes",
@@ -73,6 +70,6 @@ __all__ = [
     "theorem6_gamma",
     "theorem9_gamma",
     "unfairness",
+    "who_pays",
     "with_centrality",
-    "write_csv",
 ]

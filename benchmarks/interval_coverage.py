@@ -15,7 +15,8 @@ import freeriding as fr
 from freeriding import analysis, scenarios
 from freeriding.analysis.measures.inequality import gini_of
 from freeriding.cli.commands import QUICK
-from freeriding.engines.ledger import Job
+from freeriding.engines.ledger import Recording
+from freeriding.results import tables
 from freeriding.running import precision
 
 RUNS = 2000
@@ -38,9 +39,9 @@ def of_regret(name: str) -> None:
     town = scenarios.NAMED[name]()
     pool = final_regrets(town).T.groupby(level="role").mean().T
     values, truth = pool.to_numpy(), pool.mean().to_numpy()
-    checkpoints = fr.run(town, reps=1).manifest["checkpoints"]
-    job = Job(town.town(), np.empty(0), checkpoints, trace=False, hindsight=False)
-    cap = precision.most_reps(job, QUICK["max_work"], live=False)
+    prepared = town.town()
+    size = tables.size(prepared, Recording())
+    cap = precision.most_reps(prepared, size, QUICK["max_work"], live=False)
     hits, marked, lengths = [], [], []
     for _ in range(RUNS):
         drawn = values[RNG.integers(len(values), size=max(100, cap))]

@@ -1,11 +1,15 @@
 """The command line: arguments in, text out."""
 
 import io
+import os
 import sys
+import threading
 
-import freeriding as fr
 from freeriding.cli import commands, output, questions  # noqa: F401 (each adds its commands)
 from freeriding.cli.options import app
+from freeriding.errors import FreeridingError, explain
+
+INTERRUPTED = 130
 
 
 def main() -> None:
@@ -15,9 +19,15 @@ def main() -> None:
     try:
         with output.notices():
             app()
+    except SystemExit as stop:
+        # After Ctrl-C, a thread that is compiling cannot be told to stop, and Python would wait.
+        if stop.code == INTERRUPTED and threading.active_count() > 1:
+            sys.stdout.flush()
+            os._exit(INTERRUPTED)
+        raise
     except MemoryError:
         output.fail("The memory ran out. Use fewer reps, agents, instances or checkpoints.")
         sys.exit(1)
-    except (fr.FreeridingError, OSError) as error:
-        output.fail(fr.explain(error))
+    except (FreeridingError, OSError) as error:
+        output.fail(explain(error))
         sys.exit(1)

@@ -1,5 +1,6 @@
 """The commands that run scenarios."""
 
+import functools
 import inspect
 import re
 import zlib
@@ -19,16 +20,18 @@ from freeriding.cli.options import (
     Name,
     Out,
     Reps,
+    Scheduler,
     Seed,
     Settings,
     app,
     cluster,
-    new,
+    find,
     pairs,
-    saving,
-    towns,
+    resumable,
+    scenarios_of,
     users_code,
 )
+from freeriding.results import folders
 
 # A run that names neither --reps nor --precision gets a quarter of the usual cap on work.
 QUICK = {"precision": 0.05, "max_work": 1e9}
@@ -46,8 +49,7 @@ def list_scenarios() -> None:
 @app.command()
 def describe(name: Name) -> None:
     """Explain a scenario and its parameters."""
-    with users_code():
-        function = fr.scenarios.find(name)
+    function = find(name)
     output.say(_help(function) + "\n")
     rows = [
         (word, function.parameters[word], "(required)" if p.default is p.empty else p.default)  # type: ignore[attr-defined]
@@ -73,10 +75,15 @@ def run(
     seed: Seed = 0,
     engine: Engine = "auto",
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     out: Out = None,
 ) -> None:
     """Run a scenario, print regret by role, and save the tables and a plot."""
-    (scenario,), folder = towns(name, settings), new(out, Path(name).stem)
+    from freeriding.results import storage
+
+    (scenario,), folder = scenarios_of(find(name), settings), out or Path("runs", Path(name).stem)
+    # A folder that could not be written is refused now, and not after the work.
+    folders.check_free(out or next(f for f in folders.numbered(folder) if not f.exists()))
     for note in scenario.notes:
         output.say(note)
     for text in scenario.warnings:
@@ -84,31 +91,27 @@ def run(
     options: dict[str, Any] = {"reps": 100 if reps is None else reps, "precision": precision}
     if reps is None and precision is None:
         options |= QUICK
-    with output.progress("Running", may_stop_early=options["precision"] is not None) as report:
-        result = fr.run(
-            scenario, seed=seed, engine=engine, jobs=jobs, progress=report, warn=False, **options
-        )
+    may_stop_early = options["precision"] is not None
+    with cluster(scheduler) as executor, output.progress("Running", may_stop_early) as report:
+        options |= {"engine": engine, "jobs": jobs, "executor": executor, "progress": report}
+        result = fr.run(scenario, seed=seed, warn=False, **options)
 
-    output.say(
-        f"\nRegret per agent after {scenario.horizon:,} rounds (replications: "
-        f"{result.manifest['reps']:,}, seed: {seed}, engine: {result.manifest['engine']})\n"
-    )
+    # Saving comes first, since printing ends the command if its reader has gone, as `head` does.
+    with folders.new_folder(folder, or_next=True) as draft:
+        storage.write(result.tables, result.manifest, draft)
+        fr.analysis.save_plot(fr.analysis.plot_regret(result), draft / "regret.png")
+
     table = fr.analysis.summary(result)
     output.estimates(
-        table.assign(agents=table.role.map(result.agents.role.value_counts())), ["role", "agents"]
+        f"Regret per agent after {scenario.horizon:,} rounds (replications: "
+        f"{result.manifest['reps']:,}, seed: {seed}, engine: {result.manifest['engine']})",
+        table.assign(agents=table.role.map(result.agents.role.value_counts())),
+        ["role", "agents"],
     )
     if found := result.manifest.get("precision"):
-        more = (
-            ""
-            if found["met"]
-            else " For more, give --reps" + " or --precision" * (not precision) + "."
-        )
-        output.say(f"\n{found['said']}{more}")
-
-    plot = fr.analysis.plot_regret(result)
-    with saving(folder, "the tables and regret.png") as draft:
-        result.save(draft)
-        fr.analysis.save_plot(plot, draft / "regret.png")
+        more = f" For more, give --reps{'' if precision else ' or --precision'}."
+        output.say(f"\n{found['said']}{'' if found['met'] else more}")
+    output.say(f"\nSaved the tables and regret.png in {draft.parent}")
 
 
 @app.command()
@@ -123,12 +126,10 @@ def sweep(
     seed: Seed = 0,
     engine: Engine = "auto",
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     out: Out = None,
-    scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
 ) -> None:
     """Run a scenario over a grid of parameters. If it is stopped, the same command goes on."""
-    with users_code():
-        function = fr.scenarios.find(name)
     fixed = pairs("--set", settings)
     # A comma within brackets, as in UCB(alpha=2, listen=True), separates nothing.
     grid = {
@@ -136,33 +137,26 @@ def sweep(
         for word, values in pairs("--vary", vary).items()
     }
     command = zlib.crc32(repr([name, grid, fixed, instances, reps, seed]).encode())
-    folder = out or Path("runs", f"{Path(name).stem}-sweep-{command:08x}")
-    with cluster(scheduler) as executor, output.progress("Sweeping") as report:
-        options: dict[str, Any] = {"reps": reps, "seed": seed, "engine": engine, "jobs": jobs}
-        result = fr.analysis.sweep(
-            function,
-            grid,
-            fixed=fixed,
-            instances=instances,
-            out=folder,
-            executor=executor,
-            progress=report,
-            **options,
-        )
+    work = functools.partial(
+        fr.analysis.sweep, find(name), grid, fixed=fixed, instances=instances, reps=reps, seed=seed
+    )
+    default = f"{Path(name).stem}-sweep-{command:08x}"
+    result, folder = resumable(work, default, out, jobs, engine, scheduler, reuse=True)
+    plot = fr.analysis.plot_sweep if grid else fr.analysis.plot_regret
+    fr.analysis.save_plot(plot(result), folder / "regret.png")
+
     for note in result.notes:
         output.say(note)
     unit = f"{instances} instances" if instances else f"{reps:,} replications"
-    output.say(f"\nRegret per agent at the horizon, with intervals over {unit}\n")
-    columns = [f"param_{word}" for word in grid]
-    output.estimates(fr.analysis.summary(result), [*columns, "role"])
+    title = f"Regret per agent at the horizon, with intervals over {unit}"
+    output.estimates(title, fr.analysis.summary(result), [*result.cell_columns, "role"])
     if grid and len(values := [*grid.values()][-1]) > 1:
-        output.say(f"\nPaired differences from {[*grid][-1]}={values[0]}\n")
         table = fr.analysis.compare(result, [*grid][-1])
         output.estimates(
-            table.assign(agents=table.agents.map("{:g}".format)), [*columns, "role", "agents"]
+            f"Paired differences from {[*grid][-1]}={values[0]}",
+            table.assign(agents=table.agents.map("{:g}".format)),
+            [*result.cell_columns, "role", "agents"],
         )
-    plot = fr.analysis.plot_sweep if grid else fr.analysis.plot_regret
-    fr.analysis.save_plot(plot(result), folder / "regret.png")
     output.say(f"\nSaved the tables and regret.png in {folder}")
 
 
@@ -174,12 +168,13 @@ def rerun(
     ] = None,
     engine: Engine = "auto",
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    out: Annotated[Path | None, typer.Option(help="A new folder for the new tables.")] = None,
 ) -> None:
-    """Repeat a saved run or sweep from its manifest, and say whether the tables match."""
-    with users_code(), output.progress("Running") as report:
-        matches = fr.analysis.rerun(
-            folder, scenario=scenario, engine=engine, jobs=jobs, progress=report
-        )
+    """Repeat a saved run, sweep or answer from its manifest, and say whether the tables match."""
+    with cluster(scheduler) as executor, users_code(), output.progress("Running") as report:
+        options: dict[str, Any] = {"engine": engine, "jobs": jobs, "executor": executor, "out": out}
+        matches = fr.analysis.rerun(folder, scenario=scenario, progress=report, **options)
     if differ := [name for name, same in matches.items() if not same]:
         output.say(f"These tables differ from the saved ones: {', '.join(differ)}.")
         raise typer.Exit(1)
@@ -199,34 +194,6 @@ def export(
 ) -> None:
     """Write the tables as CSV, for R and for spreadsheets."""
     output.say(f"Wrote the tables to {fr.analysis.export(fr.load(folder), out or folder / 'csv')}")
-
-
-@app.command()
-def paper(seed: Seed = 0, jobs: Jobs = None, out: Out = None) -> None:
-    """Redraw the paper's figures, and check its theorems and the reference values."""
-    folder = new(out, "paper")
-    with output.progress("Checking") as report:
-        review = fr.analysis.check_paper(seed=seed, jobs=jobs, progress=report)
-
-    for row in review.claims.itertuples():
-        output.say(f"{row.result}: {row.verdict}")
-        for part in "claim", "measurement", "control":
-            output.paragraph(f"{part}:", getattr(row, part))
-    references = review.references
-    output.say(
-        f"\n{references.agrees.sum()} of {len(references)} reference values are met within four "
-        "combined standard errors."
-    )
-    for row in references[~references.agrees].itertuples():
-        output.say(
-            f"  FAILED: {row.setting}, T = {row.t:,}: {row.measured:.5g} ± {row.se:.2g}, "
-            f"against {row.reference:g} ± {row.reference_se:g}"
-        )
-    output.say("A simulation supports a theorem on the instances tried; it does not prove it.")
-    with saving(folder, "the checks and both figures") as draft:
-        review.save(draft)
-    if not review.passed:
-        raise typer.Exit(1)
 
 
 def _help(function: Callable[..., "fr.Scenario"]) -> str:

@@ -1,15 +1,18 @@
 """The options that commands share, and their reading."""
 
 import contextlib
-import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import typer
 
 import freeriding as fr
 from freeriding.cli import output
+from freeriding.errors import explain
+from freeriding.results import folders
+
+T = TypeVar("T")
 
 app = typer.Typer(
     help="When learners can watch each other, who pays for exploration and who rides free?",
@@ -32,42 +35,65 @@ Reps = Annotated[int, typer.Option(help="The number of replications.")]
 Seed = Annotated[int, typer.Option(help="The seed of all the replications' luck.")]
 Engine = Annotated[str, typer.Option(help="auto, events or compiled. The tables are the same.")]
 Jobs = Annotated[int | None, typer.Option(help="The number of cores.", show_default="all")]
-Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A saved run or sweep.")]
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A saved run, sweep or answer.")]
 Out = Annotated[Path | None, typer.Option(help="A new folder.", show_default="under runs/")]
-MOST_INSTANCES = 100_000
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, to run on its workers.")
+]
 Instances = Annotated[int | None, typer.Option(help="Repeat over this many random towns.")]
 
 
-def towns(
-    name: str, settings: list[str] | None, instances: int | None = None
+def find(name: str) -> Callable[..., "fr.Scenario"]:
+    with users_code():
+        return fr.scenarios.find(name)
+
+
+def scenarios_of(
+    make: Callable[..., "fr.Scenario"], settings: list[str] | None, instances: int | None = None
 ) -> list["fr.Scenario"]:
     """The scenario, or its first so many instances."""
     fixed = pairs("--set", settings)
     with users_code():
-        make = fr.scenarios.find(name)
         if instances is None:
             return [make(**fixed)]
-        if "instance" in fixed:
-            raise fr.FreeridingError("Give --instances or --set instance, not both.")
-        count = fr.checks.whole("instances", instances, least=1, most=MOST_INSTANCES)
-        first = make(**fixed, instance=0)
-        fr.checks.fits_in_memory("These towns", 1000 * count * len(first.agents), "Use fewer.")
-        return [first, *(make(**fixed, instance=i) for i in range(1, count))]
+        from freeriding.analysis.experiments.grid import AGENT_BYTES, instances_of
+
+        numbers, first = instances_of(make, fixed, instances), make(**fixed, instance=0)
+        size = AGENT_BYTES * len(numbers) * len(first.agents)
+        fr.checks.fits_in_memory("These towns", size, "Use fewer.")
+        return [first, *(make(**fixed, instance=i) for i in numbers[1:])]
 
 
-def new(out: Path | None, name: str) -> Path:
-    """The folder to write, refused now if it could not be written after the work."""
-    folders = (Path("runs", name if n == 1 else f"{name}-{n}") for n in itertools.count(1))
-    fr.check_free(out or next(folder for folder in folders if not folder.exists()))
-    return out or Path("runs", name)
+def resumable(
+    work: Callable[..., T],
+    default: str,
+    out: Path | None,
+    jobs: int | None,
+    engine: str,
+    scheduler: str | None,
+    *,
+    reuse: bool = False,
+) -> tuple[T, Path]:
+    """Call work on many towns with the options that they all take. Gives its result and folder.
 
-
-@contextlib.contextmanager
-def saving(folder: Path, what: str) -> Iterator[Path]:
-    """A draft of the folder. If another run has taken its name, the work is kept under the next."""
-    with fr.new_folder(folder, or_next=True) as draft:
-        yield draft
-    output.say(f"\nSaved {what} in {draft.parent}")
+    Without `out`, the folder is the first under runs/ that is free, or holds this work unfinished.
+    With `reuse`, one that holds it finished will do too.
+    """
+    with cluster(scheduler) as executor, output.progress("Running") as report:
+        options = {"jobs": jobs, "engine": engine, "executor": executor, "progress": report}
+        for folder in [out] if out else folders.numbered(Path("runs", default)):
+            if not (out or reuse) and (folder / folders.MANIFEST).exists():
+                continue
+            try:
+                return work(out=folder, **options), folder
+            except folders.Taken:
+                if out:
+                    raise
+            except BaseException:
+                if (folder / folders.UNFINISHED).is_dir():
+                    output.note(f"What is finished is kept in {folder}. The same command goes on.")
+                raise
+    raise AssertionError("the numbered folders never run out")
 
 
 def pairs(option: str, settings: list[str] | None) -> dict[str, str]:
@@ -95,7 +121,7 @@ def cluster(address: str | None) -> Iterator[Any]:
     with users_code():
         client = Client(address, timeout=10)
     with client:
-        yield client.get_executor(pure=False)
+        yield client
 
 
 @contextlib.contextmanager
@@ -103,4 +129,4 @@ def users_code() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        raise fr.FreeridingError(fr.explain(error)) from error
+        raise fr.FreeridingError(explain(error)) from error

@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.progress import Progress
 from rich.table import Table
 
-import freeriding as fr
+from freeriding.running.progress import time_left
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -41,6 +41,10 @@ def fail(text: str) -> None:
     err.print(f"Error: {text}", style="red", soft_wrap=True)
 
 
+def note(text: str) -> None:
+    err.print(text, soft_wrap=True)
+
+
 def warn(text: object) -> None:
     err.print(f"Warning: {text}", style="yellow", soft_wrap=True)
 
@@ -54,25 +58,30 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]], right: Sequence[
     out.print(grid)
 
 
-def estimates(frame: "DataFrame", labels: Sequence[str], name: str = "mean") -> None:
-    """A table's means and intervals, after the columns that label them."""
-    names = frame[list(labels)].astype(object).values
-    rows = [
-        (*label, *words)
-        for label, words in zip(names, fr.analysis.in_words(frame, name), strict=True)
-    ]
-    header = [*(label.removeprefix("param_") for label in labels), name, "95% interval"]
-    marks = frame.get("skewed", [])
-    if any(marks):
-        rows = [(*row, "*" * mark) for row, mark in zip(rows, marks, strict=True)]
-    table([*header, *[""] * any(marks)], rows, right=["agents", "explorers", *header[-2:]])
-    if any(marks):
-        say("* Too skewed to trust: a few replications weigh heavily, so the interval may miss.")
+def show(parts: Iterable[Any]) -> None:
+    """Lines of text and titled tables, with a blank line around each table."""
+    after_table = True
+    for part in parts:
+        if isinstance(part, str):
+            say("\n" * after_table + part)
+        else:
+            say(f"\n{part.title}\n")
+            numbers = part.header[-2:] if part.header[-1] else part.header[-3:]
+            table(part.header, part.rows, right=["agents", "explorers", *numbers])
+        after_table = not isinstance(part, str)
 
 
-def figure(what: str, frame: "DataFrame", name: str) -> None:
-    mean, bounds = fr.analysis.in_words(frame, name)[0]
-    say(f"{what}: {mean} (95% interval: {bounds})")
+def estimates(title: str, frame: "DataFrame", labels: Sequence[str]) -> None:
+    """A summary, with a star on each row that is too skewed to trust."""
+    from freeriding.analysis.presentation import answers
+
+    grid = answers.estimates(title, frame, labels)
+    if not frame.skewed.any():
+        show([grid])
+        return
+    rows = [(*row, "*" * mark) for row, mark in zip(grid.rows, frame.skewed, strict=True)]
+    show([grid._replace(header=[*grid.header, ""], rows=rows)])
+    say("* Too skewed to trust: a few replications weigh heavily, so the interval may miss.")
 
 
 @contextlib.contextmanager
@@ -83,20 +92,21 @@ def progress(what: str, may_stop_early: bool = False) -> Iterator[Callable[[floa
             yield lambda done: bar.update(task, completed=done)
         return
     began = last = time.monotonic()
+    first = None  # Work that is resumed begins with a part done.
 
     def report(done: float) -> None:
-        nonlocal last
-        if time.monotonic() - last > QUIET_SECONDS:
-            last = time.monotonic()
-            left = fr.duration((last - began) * (1 - done) / done) if done else "an unknown time"
-            err.print(f"{what}: {done:.0%}, {'at most' if may_stop_early else 'about'} {left} left")
+        nonlocal last, first
+        first = done if first is None else first
+        if done < 1 and time.monotonic() - last > QUIET_SECONDS:
+            last, left = time.monotonic(), time_left(began, first, done)
+            note(f"{what}: {done:.0%}, {'at most' if may_stop_early else 'about'} {left} left")
 
     yield report
 
 
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        err.print(record.getMessage(), soft_wrap=True)
+        note(record.getMessage())
 
 
 @contextlib.contextmanager

@@ -1,29 +1,39 @@
 """The commands that answer who pays, and what would help."""
 
+import functools
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 import freeriding as fr
 from freeriding.cli import output
 from freeriding.cli.options import (
+    Engine,
     Instances,
+    Jobs,
     Name,
     Out,
     Reps,
+    Scheduler,
     Seed,
     Settings,
     app,
-    new,
-    saving,
-    towns,
+    find,
+    resumable,
+    scenarios_of,
+    users_code,
 )
 
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
-Policy = Annotated[str | None, typer.Option(metavar="POLICY", show_default="the scenario's")]
+Policy = Annotated[
+    str | None,
+    typer.Option(
+        metavar="POLICY",
+        help="Built in, or from the scenario's file.",
+        show_default="the scenario's",
+    ),
+]
 Share = Annotated[float, typer.Option(help="The chance that such an agent publishes a pull.")]
 
 
@@ -34,33 +44,18 @@ def value(
     instances: Instances = None,
     reps: Annotated[int | None, typer.Option(show_default="200 for ads, 40 for yelp")] = None,
     seed: Seed = 0,
+    engine: Engine = "auto",
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
     out: Out = None,
 ) -> None:
     """What each tier of subscription is worth, or what each way of showing reviews costs."""
     fr.checks.one_of("story", name, ["ads", "yelp"])
-    made, folder = _begin(name, settings, instances, out, "value")
-    options: dict[str, Any] = {"seed": seed} | ({} if reps is None else {"reps": reps})
-    shown: tuple[str, ...]
-    with output.progress("Running") as report:
-        if name == "ads":
-            table = fr.analysis.subscription_values(made, progress=report, **options)
-            title = f"Clicks gained over {made[0].horizon:,} rounds, against no subscription"
-            shown, last = (
-                ("worth", "tier", "policy"),
-                f"With none, it loses {_plain(table.clicks_lost[0])} clicks. ",
-            )
-        else:
-            table = fr.analysis.review_costs(made, progress=report, **options)
-            title = "Stars lost per diner, against full reviews"
-            shown, last = ("cost", "role", "site", "policy"), ""
-    output.say(f"\n{title}\n")
-    output.estimates(table, shown[1:], shown[0])
-    level, policy = ("tier", "subscriber") if name == "ads" else ("site", "rider")
-    output.say(
-        f"\n{last}Every {level} is valued by its best policy, whatever {level} and "
-        f"{policy} are set to."
-    )
-    _save(folder, {"value": table}, {})
+    made = scenarios_of(find(name), settings, instances)
+    question = fr.analysis.subscription_values if name == "ads" else fr.analysis.review_costs
+    given: dict[str, Any] = {"seed": seed} | ({} if reps is None else {"reps": reps})
+    work = functools.partial(question, made, **given)
+    _show(resumable(work, f"{name}-value", out, jobs, engine, scheduler)[1], "the tables")
 
 
 @app.command()
@@ -73,48 +68,16 @@ def burden(
     ] = None,
     reps: Annotated[int, typer.Option(help="Replications for each coalition.")] = 16,
     seed: Seed = 0,
+    engine: Engine = "auto",
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
     out: Out = None,
 ) -> None:
     """Who bears the regret, what each agent gives and receives, and how unfair that is."""
-    made, folder = _begin(name, settings, instances, out, "burden")
-    rivals = [fr.parse_policy(text) for text in alone or ()]
-    with output.progress("Running") as report:
-        flows = fr.analysis.contributions(made, reps, seed, alone=rivals, progress=report)
-        result = fr.run(made[0], reps=max(reps, 100), seed=seed, warn=False)
-    tables = {
-        "burden": fr.analysis.burden(result),
-        "lorenz": fr.analysis.lorenz(result),
-        "gini": fr.analysis.gini(result),
-        "contributions": flows,
-        "roles": fr.analysis.by_role(flows),
-        "unfairness": fr.analysis.unfairness(flows),
-    }
-    shares = (
-        tables["burden"].groupby("role")[["pull_share", "regret_share", "exploration_share"]].sum()
-    )
-    output.say(
-        "\nShares of the whole town's" + (" (the first instance)" if instances else "") + "\n"
-    )
-    output.table(
-        ["role", "pulls", "regret", "exploratory pulls"],
-        [(role, *(f"{share:.1%}" for share in row)) for role, *row in shares.itertuples()],
-    )
-    output.say("\nRegret saved, per agent\n")
-    output.estimates(tables["roles"], ["role", "measure"])
-    output.say()
-    output.figure("Gini coefficient of regret", tables["gini"], "gini")
-    output.figure(
-        "Unfairness, from 0 (all give as they get) to 1", tables["unfairness"], "unfairness"
-    )
-    output.figure("The free ride, in regret over the whole town", tables["unfairness"], "free_ride")
-    output.figure(
-        "As a share of the regret if nobody observed", tables["unfairness"], "free_ride_share"
-    )
-    plots = {
-        "lorenz": fr.analysis.plot_lorenz(result),
-        "contributions": fr.analysis.plot_contributions(flows),
-    }
-    _save(folder, tables, plots)
+    make = find(name)
+    made, rivals = scenarios_of(make, settings, instances), [_policy(t, make) for t in alone or ()]
+    work = functools.partial(fr.analysis.who_pays, made, reps, seed, alone=rivals)
+    _show(resumable(work, f"{Path(name).stem}-burden", out, jobs, engine, scheduler)[1])
 
 
 @app.command()
@@ -130,69 +93,58 @@ def game(
     remedies: Annotated[bool, typer.Option(help="Also compare the remedies.")] = True,
     reps: Reps = 40,
     seed: Seed = 0,
+    engine: Engine = "auto",
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
     out: Out = None,
 ) -> None:
     """Let each agent choose to explore or to ride: equilibria, the optimum, and remedies."""
-    made, folder = _begin(name, settings, instances, out, "game")
-    explorer, rider = (
-        fr.analysis.Strategy(text and fr.parse_policy(text), share=share)
-        for text, share in ((explore, explore_share), (ride, ride_share))
+    make = find(name)
+    work = functools.partial(
+        fr.analysis.game,
+        scenarios_of(make, settings, instances),
+        explore=fr.analysis.Strategy(explore and _policy(explore, make), share=explore_share),
+        ride=fr.analysis.Strategy(ride and _policy(ride, make), share=ride_share),
+        alike=alike,
+        remedies=remedies,
+        reps=reps,
+        seed=seed,
     )
-    with output.progress("Playing") as report:
-        found = fr.analysis.game(
-            made, explore=explorer, ride=rider, alike=alike, reps=reps, seed=seed, progress=report
-        )
-    labels = [column for column in ("explorers", "who", "equilibrium") if column in found.profiles]
-    output.say("\nTotal regret in equilibrium\n")
-    output.estimates(found.equilibria, labels, "total")
-    output.say("\nTotal regret at the social optimum\n")
-    output.estimates(found.optimum, labels, "total")
-    output.say()
-    if found.price_of_anarchy.empty:
-        output.say("No profile that was run is a pure equilibrium.")
-    else:
-        output.figure("Price of anarchy", found.price_of_anarchy, "price_of_anarchy")
-        used = found.price_of_anarchy.iloc[0]
-        count = f"{used.explorers} explorer{'s' * int(used.explorers != 1)}"
-        which = f"{count} ({used.who})" if "who" in used and used.explorers else count
-        output.say(
-            f"That is {_plain(used.total)} over the optimum's {_plain(used.optimum_total)}, for "
-            f"the equilibrium with {which}."
-        )
-        if (found.equilibria.total > used.total).any():
-            output.say("The costlier ones are left out, since on the means a player would switch.")
-    if not found.complete:
-        output.say("Profiles were searched, so a worse equilibrium or a better optimum may exist.")
-    names = "profiles", "payoffs", "equilibria", "optimum", "price_of_anarchy"
-    tables = {table: getattr(found, table) for table in names}
-    if remedies:
-        with output.progress("Trying remedies") as report:
-            tables["remedies"] = table = fr.analysis.remedies(found, progress=report)
-        output.say("\nTotal regret under each remedy\n")
-        gini = [f"{r.gini:.2f} ({r.gini_low:.2f} to {r.gini_high:.2f})" for r in table.itertuples()]
-        output.estimates(
-            table.assign(Gini=gini), ["remedy", "explorers", "equilibrium", "Gini"], "total"
-        )
-        output.figure("\nThe payment to each explorer", table.tail(1), "payment")
-    _save(folder, tables, {"game": fr.analysis.plot_game(found)})
+    _show(resumable(work, f"{Path(name).stem}-game", out, jobs, engine, scheduler)[1])
 
 
-def _plain(number: float) -> str:
-    return f"{number:,.0f}" if number >= 100 else f"{number:.3g}"
+@app.command()
+def paper(
+    seed: Seed = 0,
+    engine: Engine = "auto",
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    out: Out = None,
+) -> None:
+    """Redraw the paper's figures, and check its theorems and the reference values."""
+    work = functools.partial(fr.analysis.check_paper, seed=seed)
+    review, folder = resumable(work, "paper", out, jobs, engine, scheduler)
+    for row in review.claims.itertuples():
+        output.say(f"{row.result}: {row.verdict}")
+        for part in "claim", "measurement", "control":
+            output.paragraph(f"{part}:", getattr(row, part))
+    _show(folder, "the checks and both figures")
+    if not review.passed:
+        raise typer.Exit(1)
 
 
-def _begin(
-    name: str, settings: list[str] | None, instances: int | None, out: Path | None, kind: str
-) -> tuple[list["fr.Scenario"], Path]:
-    made, folder = towns(name, settings, instances), new(out, f"{Path(name).stem}-{kind}")
-    for note in made[0].notes:
-        if not (kind == "value" and note.startswith("Regret is in")):  # Its table is in clicks.
-            output.say(note)
-    return made, folder
+def _policy(text: str, make: Callable[..., "fr.Scenario"]) -> "fr.Policy":
+    from freeriding.provenance.origin import parse_policy
+
+    with users_code():
+        return parse_policy(text, make)
 
 
-def _save(folder: Path, tables: dict[str, "DataFrame"], plots: dict[str, Any]) -> None:
-    with saving(folder, "the tables and plots" if plots else "the tables") as draft:
-        fr.analysis.write_csv(tables, draft)
-        for name, ax in plots.items():
-            fr.analysis.save_plot(ax, draft / f"{name}.png")
+def _show(folder: Path, saved: str = "the tables and plots") -> None:
+    from freeriding.analysis.presentation import answers
+
+    answer = fr.load(folder)
+    for note in answer.notes:
+        output.say(note)
+    output.show(answers.parts(answer))
+    output.say(f"\nSaved {saved} in {folder}")

@@ -147,7 +147,7 @@ class InTurn(fr.Policy):
 
 def test_arithmetic_agrees_to_the_last_bit(monkeypatch):
     monkeypatch.setattr(
-        "freeriding.running.single.Draws", mock.Mock()
+        "freeriding.running.batch.Draws", mock.Mock()
     )  # The formulas' means are not 0.
     on_both_engines(alone(InTurn(), Formulas(), 9000), reps=1)
 
@@ -231,7 +231,7 @@ class UsesADict(Trap):
 @pytest.mark.filterwarnings("ignore:divide by zero")
 @pytest.mark.parametrize("trap", Trap.__subclasses__())
 def test_where_numba_would_differ_the_run_goes_live_and_says_so_once(trap, monkeypatch):
-    monkeypatch.setattr("freeriding.running.player.WORTH_COMPILING", 0)
+    monkeypatch.setattr("freeriding.running.batch.WORTH_COMPILING", 0)
     town = alone(trap(), horizon=50)
     with pytest.raises(fr.CannotCompile, match=trap.__name__):
         fr.run(town, reps=1, engine="compiled")

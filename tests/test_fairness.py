@@ -14,8 +14,8 @@ from helpers import COINS, on_both_engines, pair, refused
 
 import freeriding as fr
 from freeriding import analysis
-from freeriding.analysis.questions.contributions import _every, _sample, shapley
 from freeriding.analysis.questions.remedies import TakesTurns
+from freeriding.analysis.questions.shapley import every_coalition, sample_coalitions, shapley
 
 ARMS = fr.Discrete([[0], [1]])
 
@@ -83,7 +83,7 @@ def test_a_relay_shares_the_credit_and_unusable_edges_refuse_nothing():
 
 
 def test_the_formula_is_shapleys_and_its_sample_is_unbiased():
-    rng, coalitions = np.random.default_rng(0), _every(5)
+    rng, coalitions = np.random.default_rng(0), every_coalition(5)
     worth = dict(zip(map(tuple, coalitions), rng.normal(size=32), strict=True))
     expected = np.zeros(5)
     for order in itertools.permutations(range(5)):
@@ -96,7 +96,7 @@ def test_the_formula_is_shapleys_and_its_sample_is_unbiased():
         return shapley(rows, np.array([worth[tuple(row)] for row in rows]))
 
     assert values(coalitions) == pytest.approx(expected)
-    sampled = pd.DataFrame(values(_sample(5, rng)) for _ in range(2000))
+    sampled = pd.DataFrame(values(sample_coalitions(5, rng)) for _ in range(2000))
     assert (abs(sampled.mean() - expected) < 4 * sampled.sem()).all()
     assert sampled.sum(axis=1).to_numpy() == pytest.approx(expected.sum())
 

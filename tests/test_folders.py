@@ -12,6 +12,7 @@ from helpers import alone, assert_same, refused
 
 import freeriding as fr
 from freeriding import analysis, scenarios
+from freeriding.results.folders import new_folder
 
 FORMAT_1 = Path(__file__).parent / "formats/1/run"
 TOWN = """
@@ -131,7 +132,7 @@ def test_a_run_whose_folder_is_taken_meanwhile_keeps_its_work(command, result, m
 
 
 def test_of_two_writers_at_once_each_gets_a_folder(tmp_path):
-    with fr.new_folder(tmp_path / "a") as one, fr.new_folder(tmp_path / "a", or_next=True) as other:
+    with new_folder(tmp_path / "a") as one, new_folder(tmp_path / "a", or_next=True) as other:
         (one / "1").touch()
         (other / "2").touch()
     assert (os.listdir(tmp_path / "a"), os.listdir(tmp_path / "a-2")) == (["1"], ["2"])
@@ -152,7 +153,7 @@ def test_a_second_sweep_cannot_write_into_a_running_one(tmp_path):
         return alone(fr.UCB(), horizon=horizon)
 
     def intrude(done):
-        with refused("Another sweep is writing"):
+        with refused("Another run is writing" if done < 1 else "differs in the grid"):
             analysis.sweep(town, {"horizon": [4, 5]}, reps=1, out=tmp_path)
 
     analysis.sweep(town, {"horizon": [2, 3]}, reps=1, out=tmp_path, progress=intrude)

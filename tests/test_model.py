@@ -161,7 +161,7 @@ class PastOne(fr.Policy):
     ],
 )
 def test_a_pooled_total_is_the_exact_sum_rounded(rewards, past_one, engine, board, monkeypatch):
-    monkeypatch.setattr("freeriding.running.player.WORTH_COMPILING", 0)
+    monkeypatch.setattr("freeriding.running.batch.WORTH_COMPILING", 0)
     agents = {i: fr.Agent(fr.Fixed(0), context=[reward]) for i, reward in enumerate(rewards)}
     graph = nx.DiGraph([("board" if board else "reader", i) for i in agents])
     if board:

@@ -15,8 +15,9 @@ from freeriding.analysis import paper
 from freeriding.analysis.paper import claims, references
 from freeriding.analysis.paper.lab import Lab
 from freeriding.policies.standard import kl_limit
+from freeriding.running.runner import Runner
 
-LAB = Lab(seed=0, jobs=None)
+LAB = Lab(0, Runner(engine="compiled"))
 
 
 @pytest.mark.parametrize("name", scenarios.NAMED)

@@ -112,7 +112,7 @@ def test_the_report_in_a_browser(awkward, command, tmp_path):
 def test_an_export_keeps_numbers_and_runs_no_formula(awkward, command):
     awkward[1].save("run")
     assert command("export", "run")[0] == 0
-    table = pd.read_csv("run/csv/regret.csv", float_precision="round_trip")
+    table = pd.read_csv("run/csv/regret.csv", converters={"realized_regret": float})
     assert set(table.agent) == set(table.role) == {*NAMES} - {"=1+1"} | {"'=1+1"}
     assert table.realized_regret.equals(awkward[1].regret.realized_regret)
     assert command("export", "run")[0] == 1
@@ -136,7 +136,7 @@ def test_a_notebook_gets_one_bar_that_goes_at_the_end(awkward, monkeypatch):
             shown.append(bar.data)
 
     monkeypatch.setitem(sys.modules, "ipykernel", sys)
-    monkeypatch.setattr("freeriding.notebook.QUIET_SECONDS", 0)
+    monkeypatch.setattr("freeriding.running.progress.QUIET_SECONDS", 0)
     monkeypatch.setattr(display, "display", lambda bar, display_id: shown.append("new") or Handle())
     fr.run(awkward[0], reps=2, warn=False)
     assert (shown.count("new"), shown[-1]) == (1, "")

@@ -96,24 +96,20 @@ def test_growth_over_instances_uses_every_replication():
 
 
 def test_a_full_disk_stops_it_and_the_same_call_goes_on(serial, tmp_path, monkeypatch):
-    write, run, runs = pd.DataFrame.to_parquet, fr.run, []
-    monkeypatch.setattr(fr, "run", lambda *a, **k: runs.append(1) or run(*a, **k))
+    def full(*args, **options):
+        raise OSError(28, "No space left on device")
 
-    def fill_up(table, *args, **options):
-        if len(runs) == 3:
-            raise OSError(28, "No space left on device")
-        write(table, *args, **options)
-
-    monkeypatch.setattr(pd.DataFrame, "to_parquet", fill_up)
-    with refused("No space left"):
+    with monkeypatch.context() as patch, refused("No space left"):
+        patch.setattr(pd.DataFrame, "to_parquet", full)
         sweep(out=tmp_path)
     with refused("unfinished"):
         fr.load(tmp_path)
     with refused("differs in seed"):
         sweep(out=tmp_path, seed=1)
-    assert_same(sweep(out=tmp_path), serial)
-    assert_same(sweep(out=tmp_path), serial)
-    assert len(runs) == 5
+    with monkeypatch.context() as patch:
+        patch.setattr("freeriding.engines.ledger.Ledger.record", pytest.fail)  # All is saved.
+        assert_same(sweep(out=tmp_path), serial)
+        assert_same(sweep(out=tmp_path), serial)
     assert all(analysis.rerun(tmp_path).values())
 
 

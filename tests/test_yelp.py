@@ -9,6 +9,7 @@ from helpers import assert_agrees, refused, regret, shared
 
 import freeriding as fr
 from freeriding import analysis, scenarios
+from freeriding.provenance.origin import parse_policy
 
 CLEAN = """\
 user,restaurant,rating,food,service
@@ -205,7 +206,7 @@ def test_a_site_that_shows_nothing_costs_riders_what_exploring_does():
     table = analysis.review_costs(town, reps=30).set_index(["role", "site"])
     assert table.cost["rider", "reviews"] == 0
     assert table.cost_low["rider", "nothing"] > 0
-    assert not fr.parse_policy(table.policy["explorer", "popularity"]).needs
+    assert not parse_policy(table.policy["explorer", "popularity"]).needs
     alone = scenarios.yelp(
         diners=8, riders=2, restaurants=3, horizon=300, rider=table.policy["rider", "nothing"]
     )

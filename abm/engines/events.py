@@ -25,13 +25,15 @@ from freeriding.model.rng import (
 )
 from freeriding.model.town import Town
 
+TICK_WORK = 20_000  # pulls and deliveries between two reports of progress
+
 
 class Learner:
     """An agent at work: its policy, its context, and the pulls on their way to it."""
 
     def __init__(self, town: Town, ledger: Ledger, i: int) -> None:
         self.town, self.ledger, self.i, self.arms = town, ledger, i, town.arms
-        self.agent, self.policy = town.agents[i], town.start(i)
+        self.policy, self.context = town.start(i), town.contexts[i]
         key = ledger.keys[0, i]
         self.keys = [stream(key, purpose) for purpose in range(FIRST_ARM + len(town.arm_names))]
         self.pools, self.needs = bool(town.pools[i]), int(town.needs[i])
@@ -41,7 +43,7 @@ class Learner:
         self.audience: list[tuple[Any, ...]] = []
 
     def live(self, env: simpy.Environment) -> Generator[simpy.Event, None, None]:
-        policy, counts, share = self.policy, self.counts, self.agent.share
+        policy, counts, share = self.policy, self.counts, float(self.town.shares[self.i])
         keeps_more = self.ledger.trace.size or self.ledger.hindsight.size
         for n, t in enumerate(self.times(), 1):
             yield env.timeout(wait if (wait := t - env.now) > 0 else 0)
@@ -68,11 +70,11 @@ class Learner:
 
     def times(self) -> Iterator[float]:
         """When it pulls."""
-        first, last = self.agent.joins, int(self.town.leaves[self.i])
+        first, last = int(self.town.joins[self.i]), int(self.town.leaves[self.i])
         if self.town.in_rounds:
             yield from range(first, last + 1)
             return
-        t, rate = first - 1.0, self.agent.rate or 0.0
+        t, rate = first - 1.0, float(self.town.rates[self.i])
         for n in itertools.count(1):
             if (t := next_arrival(self.keys[ARRIVALS], n, t, rate)) > last:
                 return
@@ -105,7 +107,7 @@ class Learner:
         """What this agent's pull number `count` of an arm pays."""
         rng = Rng(self.keys[FIRST_ARM + arm], count)
         try:
-            reward = float(self.arms.draw(arm, self.agent.context, rng))
+            reward = float(self.arms.draw(arm, self.context, rng))
             if not math.isfinite(reward):
                 raise FreeridingError(f"a reward must be finite, not {reward}.")
         except Exception as error:
@@ -145,13 +147,14 @@ def play(job: Job, town: Town, rep: int, tick: Tick) -> Ledger:
     env = simpy.Environment()
     for learner in learners:
         env.process(learner.live(env))
-    done = 0
+    done, stride = 0, math.ceil(town.horizon * TICK_WORK / town.work)
     for checkpoint in job.checkpoints:
-        while env.peek() <= checkpoint:
-            env.step()
+        while done < checkpoint:
+            start, done = done, min(done + stride, checkpoint)
+            while env.peek() <= done:
+                env.step()
+            tick((done - start) / town.horizon)
         ledger.counts[0] = [learner.counts for learner in learners]
         ledger.earned[0] = [learner.earned for learner in learners]
         ledger.record(town)
-        tick((checkpoint - done) / town.horizon)
-        done = checkpoint
     return ledger

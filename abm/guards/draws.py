@@ -2,12 +2,12 @@
 
 import functools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from freeriding.engines.ledger import Ledger
+from freeriding.engines.ledger import Totals
 from freeriding.errors import FreeridingError
 from freeriding.guards import randomness
 from freeriding.guards.isolation import changing_arms
@@ -36,7 +36,7 @@ class Draws:
             return
         _, distinct = np.unique(town.means, axis=0, return_index=True)
         agents = distinct[np.unique(np.linspace(0, len(distinct) - 1, CONTEXTS).astype(int))]
-        if not np.array_equal(town.arms.means(town.agents[0].context), town.means[0]):
+        if not np.array_equal(town.arms.means(town.contexts[0]), town.means[0]):
             raise FreeridingError(
                 f"{type(town.arms).__name__}'s means differ from one call to the next. Draw random "
                 "means once, with a seed, in __init__ or in the scenario's function."
@@ -46,19 +46,18 @@ class Draws:
         each = max(8, FIRST_DRAWS // len(agents) // len(arms))
         self.spread = self._try([(i, arm) for i in agents for arm in arms], each)
 
-    def check_run(self, ledgers: Sequence[Ledger]) -> None:
+    def check_run(self, totals: Totals) -> None:
         """Many rewards can show an error that is too small for the first trial."""
         if self.trusted:
             return
-        counts = sum(ledger.counts.sum(axis=0) for ledger in ledgers)
-        earned = sum(ledger.earned.sum(axis=0) for ledger in ledgers)
+        counts, earned = totals["counts"].sum(axis=0), totals["reward"][:, :, -1].sum(axis=0)
         pulls = np.maximum(1, np.sum(counts, axis=1))
         excess = abs(earned - (counts * self.town.means).sum(axis=1)) / pulls
         excess[excess <= 1e-6 * abs(self.town.means).max()] = 0
         i = int(np.argmax(excess * np.sqrt(pulls)))
         if excess[i] * math.sqrt(pulls[i]) > 5 * self.spread:
             enough = min(MOST_DRAWS, max(64, (6 * self.spread / excess[i]) ** 2))
-            most_pulled = np.argsort(-counts[i], kind="stable")[:4]  # type: ignore[index]
+            most_pulled = np.argsort(-counts[i], kind="stable")[:4]
             self._try([(i, arm) for arm in most_pulled], 2 ** math.ceil(math.log2(enough)))
 
     def _try(self, cases: Iterable[tuple[int, int]], draws: int) -> float:
@@ -66,7 +65,7 @@ class Draws:
         town, spreads, arms = self.town, [], None
         with WATCH:
             for i, arm in cases:
-                context = town.agents[i].context
+                context = town.contexts[i]
                 passed = _passed(self.digest, b"" if context is None else context.tobytes())
                 if (arm, draws) not in passed:
                     if arms is None:
@@ -81,7 +80,7 @@ class Draws:
         return max(spreads)
 
     def _try_one(self, arms: Any, before: Reach, i: int, arm: int, draws: int) -> float:
-        town, context = self.town, self.town.agents[i].context
+        town, context = self.town, self.town.contexts[i]
         mean = town.means[i, arm]
         rewards = np.empty(0)
         while True:

@@ -53,7 +53,7 @@ def check(town: Town) -> None:
     blind |= (town.pools & (town.needs & network.REWARDS == 0))[observers]
     subjects: dict[type, dict[int, int]] = {}
     for i in np.intersect1d(observers[blind], town.users).tolist():
-        policy = town.agents[i].policy
+        policy = town.policies[i]
         subjects.setdefault(type(policy), {}).setdefault(id(policy), i)
     with WATCH:
         for agents in subjects.values():
@@ -67,11 +67,11 @@ def check(town: Town) -> None:
 
 
 def _is_misled(town: Town, i: int) -> bool:
-    reach = Reach(copied=[town.agents[i].policy])
+    reach = Reach(copied=[town.policies[i]])
     readers = [code for code in reach.codes if uses(code).attributes & {"reward", "total"}]
     if any(_tests_for_nan(code) or "nan_to_num" in code.co_names for code in readers):
         return False
-    (low, high), _ = town.arms.known(town.agents[i].context)
+    (low, high), _ = town.arms.known(town.contexts[i])
     low = low if math.isfinite(low) else town.means[i].min() - 1
     high = min(high, town.means[i].max() + 1)
 

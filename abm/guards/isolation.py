@@ -26,15 +26,15 @@ from freeriding.model.town import Town
 
 def watch(town: Town, *shared: Any) -> Reach:
     """What the town's own policies and arms can reach."""
-    policies = {id(town.agents[i].policy): town.agents[i].policy for i in town.users}
+    policies = {id(town.policies[i]): town.policies[i] for i in town.users}
     return Reach([thing for thing in shared if not is_stock(thing)], policies.values())
 
 
 def check_first_starts(town: Town) -> None:
     """Trace one start of each class, whatever its code names, since a library may draw for it."""
     with WATCH:
-        for i in {type(town.agents[i].policy): i for i in town.users}.values():
-            reach = Reach(copied=[town.agents[i].policy])
+        for i in {type(town.policies[i]): i for i in town.users}.values():
+            reach = Reach(copied=[town.policies[i]])
             try:
                 randomness.check_start(functools.partial(town.start, i), reach, town.whose(i))
             finally:
@@ -150,7 +150,7 @@ def _check_first_choice(town: Town, i: int) -> None:
     for key in 0, 1:
         policy = town.start(i)
         earlier = Reach([policy]).generators.values()
-        policy.choose(Turn(1, town.agents[i].joins), Rng(key, 1))
+        policy.choose(Turn(1, int(town.joins[i])), Rng(key, 1))
         new = {k: v for k, v in Reach([policy]).generators.items() if v not in earlier}
         made.append(randomness.Generators(new).states)
     for name, state in made[0].items():
@@ -178,7 +178,7 @@ def _silent(done: float) -> None:
 
 
 def _users_code(town: Town) -> str:
-    parts = [town.agents[i].policy for i in town.users] + [town.arms] * (not is_stock(town.arms))
+    parts = [town.policies[i] for i in town.users] + [town.arms] * (not is_stock(town.arms))
     return " or ".join(dict.fromkeys(type(part).__name__ for part in parts))
 
 

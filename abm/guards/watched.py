@@ -43,7 +43,7 @@ class Watched(Town):
 
     def start(self, i: int, neighbours: Any = None) -> Any:
         policy = super().start(i, neighbours)
-        if is_stock(self.agents[i].policy):
+        if is_stock(self.policies[i]):
             return policy
         self.reach.glance()
         if self.holds_generators:

@@ -1,86 +1,250 @@
 """A digest of what something is, which is the same in every process."""
 
+import contextlib
+import copyreg
 import functools
 import hashlib
-import inspect
-import re
-from collections.abc import Iterator, Mapping
-from types import CodeType, FunctionType, MethodType, ModuleType
+import importlib
+import importlib.util
+import io
+import itertools
+import sys
+import threading
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 
-from freeriding.introspection.ownership import is_own, is_users
+from freeriding.introspection.bytecode import uses
+from freeriding.introspection.ownership import is_builtin, is_own, is_users, is_users_file
+from freeriding.introspection.reach import GENERATORS
+
+_PLAIN = {type(None), bool, int, float, complex, str, bytes}
+# No choice depends on their state: the guards refuse a draw from a generator that outlives a pull.
+_STATELESS = *GENERATORS, type(threading.Lock()), type(threading.RLock())
+# The names through which code reaches files, the environment or other programs
+_OUTSIDE = {
+    *("open", "load", "loadtxt", "genfromtxt", "fromfile", "memmap", "loadmat", "File"),
+    *("environ", "getenv", "connect", "urlopen", "input", "subprocess", "requests"),
+    *("import_module", "__import__", "run_path", "exec", "eval"),
+}
+_READERS = "read_", "scan_"
 
 
 def fingerprint(thing: Any) -> str:
-    """It follows a user's own classes and functions into the helpers and globals that they use."""
-    seen: dict[int, tuple[Any, str]] = {}
+    return Fingerprinter().of(thing)
 
-    def of(value: Any) -> str:
-        if value is None or isinstance(value, str | bytes | int | float | np.generic):
+
+class Fingerprinter:
+    """It follows a user's own code into the helpers, globals and modules that it uses.
+
+    Each object is read once, so nothing that has been read may change while this is in use.
+    """
+
+    def __init__(self) -> None:
+        self.doubts: list[str] = []  # what it could not see into
+        self.imported: list[str] = []  # the user's modules that are imported inside functions
+        self._seen: dict[int, tuple[Any, str]] = {}
+        self._functions: dict[str, list[FunctionType]] = defaultdict(list)
+        self._packages: set[str] = set()
+
+    def of(self, value: Any) -> str:
+        return hashlib.sha256(self._digest(value).encode(errors="replace")).hexdigest()
+
+    def outside_reads(self, methods: Iterable[str]) -> list[str]:
+        """Where these methods, or code that they call, may read something outside Python."""
+        names, found = dict.fromkeys(methods), []
+        for name in (queue := list(names)):
+            for function in self._functions.get(name, ()):
+                used = sorted(uses(function.__code__).names)
+                outside = [n for n in used if n in _OUTSIDE or n.startswith(_READERS)]
+                found += [
+                    f"{function.__qualname__} uses {word} at a pull, and what that reads cannot "
+                    "be fingerprinted, as it can in start"
+                    for word in outside
+                    if word not in self._functions
+                ]
+                queue += [n for n in used if n not in names]
+                names |= dict.fromkeys(used)
+        return found
+
+    def _digest(self, value: Any) -> str:
+        if type(value) in _PLAIN or isinstance(value, np.generic):
             return repr(value)
-        if id(value) not in seen:
-            seen[id(value)] = value, "(itself)"  # held, so that its id is not used again
+        if id(value) not in self._seen:
+            self._seen[id(value)] = value, "(itself)"  # It is held, so that its id is not reused.
+            try:
+                parts = list(map(self._digest, self._parts(value)))
+            except Exception:  # Whatever cannot be pickled fails in a way of its own.
+                self.doubts.append(f"a {type(value).__name__} cannot be fingerprinted")
+                parts = []
             if isinstance(value, set | frozenset):
-                parts = sorted(map(of, value))
+                parts.sort()
+            text = f"{type(value).__name__}{parts}".encode(errors="replace")
+            self._seen[id(value)] = value, hashlib.blake2b(text, digest_size=16).hexdigest()
+        return self._seen[id(value)][1]
+
+    def _parts(self, value: Any) -> Iterator[Any]:
+        kind = type(value)
+        if kind is np.ndarray and not value.dtype.hasobject:
+            yield from (value.dtype.str, value.dtype.names, *value.shape)
+            yield hashlib.sha256(value.tobytes()).hexdigest()
+        elif kind in (list, tuple, set, frozenset, np.ndarray):
+            yield from value
+        elif kind is dict or kind is MappingProxyType:
+            yield from itertools.chain.from_iterable(value.items())
+        elif isinstance(value, type | FunctionType):
+            yield from self._definition(value)
+        elif kind is CodeType:
+            yield from (value.co_code, value.co_consts, value.co_names, value.co_exceptiontable)
+        elif isinstance(value, ModuleType):
+            yield from self._module(value, vars(value))
+        elif kind is MethodType:
+            yield from (value.__func__, value.__self__)
+        elif isinstance(value, property | staticmethod | classmethod | functools.cached_property):
+            yield _inner(value)
+        elif is_builtin(kind) and hasattr(value, "__dict__"):
+            yield from (kind, *self._attributes(vars(value)))
+        elif isinstance(value, nx.Graph):
+            yield from (kind, value.graph, dict(value.nodes), dict(value.adjacency()))
+        elif isinstance(value, pd.Series | pd.DataFrame | pd.Index):
+            yield pd.DataFrame(value).to_csv()
+        elif isinstance(value, _STATELESS) or (isinstance(value, io.IOBase) and _is_output(value)):
+            return
+        elif callable(value) and hasattr(value, "__wrapped__"):
+            yield value.__wrapped__
+        else:
+            yield from self._object(value)
+
+    def _object(self, value: Any) -> Iterator[Any]:
+        """As pickle sees it, which is all that a copy of it has."""
+        kind = type(value)
+        if any(map(is_builtin, kind.__mro__)):  # A policy is the user's even if it is installed.
+            self._packages.add(kind.__module__.partition(".")[0])
+        reducer = copyreg.dispatch_table.get(kind)
+        reduced: Any = reducer(value) if reducer else value.__reduce_ex__(4)
+        if isinstance(reduced, str):
+            yield from (reduced, _version(getattr(value, "__module__", None) or "numpy"))
+            return
+        make, arguments, state, *items = [*reduced, None]
+        yield from (kind, make, arguments)
+        yield from self._attributes(state) if type(state) is dict else [state]
+        yield from (list(part) for part in items[:2] if part is not None)
+
+    def _definition(self, thing: Any) -> Iterator[Any]:
+        module = str(thing.__module__)
+        if not is_own(thing) and module.partition(".")[0] not in self._packages:
+            yield from (module, thing.__qualname__, _version(module))
+            if "<locals>" in thing.__qualname__ and isinstance(thing, FunctionType):
+                yield from self._attributes(_closure(thing))
+        elif isinstance(thing, type):
+            yield from (thing.__name__, thing.__bases__)
+            yield from self._attributes(
+                {
+                    name: member
+                    for name, member in vars(thing).items()
+                    if isinstance(member, FunctionType) or not name.startswith(("__", "_abc_"))
+                }
+            )
+        else:
+            yield from (thing.__code__, thing.__defaults__, thing.__kwdefaults__, vars(thing))
+            yield from self._surroundings(thing)
+
+    def _surroundings(self, function: FunctionType) -> Iterator[Any]:
+        """The globals, the closure and the imported modules that a function uses."""
+        code, scope = uses(function.__code__), function.__globals__
+        used = {name: scope[name] for name in code.globals & scope.keys()} | _closure(function)
+        for name in _imports(function):
+            used[f"import {name}"] = importlib.import_module(name)
+            self.imported.append(name)
+        for name, value in self._named(used):
+            yield name
+            if isinstance(value, ModuleType) and not code.names & {"getattr", "vars", "__dict__"}:
+                yield from self._module(value, code.names)
             else:
-                parts = [of(part) for part in _parts(value)]
-            seen[id(value)] = value, hashlib.sha256(repr(parts).encode()).hexdigest()
-        return seen[id(value)][1]
+                yield value
 
-    return of([thing])
+    def _module(self, module: ModuleType, names: Iterable[str], *outer: Any) -> Iterator[Any]:
+        """Of a user's module, what has one of these names. Of a library, its version."""
+        yield module.__name__
+        is_ours = module.__name__.partition(".")[0] in self._packages or _is_namespace(module)
+        if not (is_ours or is_users(module.__name__, module)):
+            yield _version(module.__name__)
+        elif module not in outer:
+            members = {n: v for n, v in vars(module).items() if n in names and n[:2] != "__"}
+            for name, value in self._named(members):
+                yield name
+                is_module = isinstance(value, ModuleType)
+                yield from self._module(value, names, module, *outer) if is_module else [value]
 
+    def _attributes(self, attributes: Mapping[str, Any]) -> Iterator[Any]:
+        for item in self._named(attributes):
+            yield from item
 
-def _parts(value: Any) -> Iterator[Any]:
-    if isinstance(value, np.ndarray) and value.dtype != object:
-        yield from (str(value.dtype), value.shape, hashlib.sha256(value.tobytes()).digest())
-    elif isinstance(value, list | tuple | np.ndarray):
-        yield from value
-    elif isinstance(value, Mapping):
-        yield from sorted(value.items(), key=lambda item: str(item[0]))
-    elif isinstance(value, nx.Graph):
-        yield from (value.is_directed(), value.nodes, dict(value.adjacency()))
-    elif isinstance(value, CodeType):
-        yield from (value.co_code, value.co_consts, value.co_names)
-    elif isinstance(value, type | FunctionType) and not is_own(value):
-        yield f"{value.__module__}.{value.__qualname__}"
-    elif isinstance(value, FunctionType):
-        yield from (value.__code__, value.__defaults__, value.__kwdefaults__, _used(value))
-    elif isinstance(value, type):
-        members = vars(value).items()
-        yield value.__bases__
-        yield {k: v for k, v in members if isinstance(v, FunctionType) or not k.startswith("__")}
-    elif isinstance(value, functools.partial):
-        yield from (value.func, value.args, value.keywords)
-    elif hasattr(value, "__wrapped__") and not isinstance(value, staticmethod | classmethod):
-        yield value.__wrapped__
-    elif isinstance(value, MethodType):
-        yield from (value.__func__, value.__self__)
-    elif isinstance(value, pd.Series | pd.DataFrame | pd.Index):
-        yield pd.DataFrame(value).to_csv()
-    elif isinstance(value, property | staticmethod | classmethod):
-        yield getattr(value, "fget", None) or getattr(value, "__func__", None)
-    elif isinstance(value, ModuleType):
-        yield value.__name__
-    elif hasattr(value, "__dict__") and (
-        is_own(type(value)) or type(value).__module__.startswith("freeriding")
-    ):
-        yield from (type(value), vars(value))
-    else:
-        yield re.sub(r"0x[0-9a-fA-F]+", "", repr(value))
+    def _named(self, values: Mapping[str, Any]) -> list[tuple[str, Any]]:
+        """In order of name. It notes the functions among them, for `outside_reads`."""
+        for name, value in values.items():
+            function = _inner(value)
+            if isinstance(function, FunctionType) and is_own(function):
+                self._functions[name].append(function)
+        return sorted(values.items(), key=lambda item: str(item[0]))
 
 
-def _used(function: FunctionType) -> dict[str, Any]:
-    codes = [function.__code__]
-    for code in codes:
-        codes += [value for value in code.co_consts if isinstance(value, CodeType)]
-    names = {name for code in codes for name in code.co_names}
-    used = {name: function.__globals__[name] for name in names & function.__globals__.keys()}
-    used |= inspect.getclosurevars(function).nonlocals
-    for name, value in list(used.items()):
-        if isinstance(value, ModuleType) and is_users(value.__name__, value):
-            used[name] = {key: vars(value)[key] for key in names & vars(value).keys()}
-    return used
+def _inner(value: Any) -> Any:
+    """The function within a property, a method or a cache."""
+    if isinstance(value, property):
+        return value.fget
+    if isinstance(value, functools.cached_property | functools.partial):
+        return value.func
+    if isinstance(value, MethodType | staticmethod | classmethod):
+        return value.__func__
+    return getattr(value, "__wrapped__", value) if callable(value) else value
+
+
+def _closure(function: FunctionType) -> dict[str, Any]:
+    found = {}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with contextlib.suppress(ValueError):  # The variable has no value yet.
+            found[name] = cell.cell_contents
+    return found
+
+
+def _imports(function: FunctionType) -> list[str]:
+    """The user's own modules that a function imports as it runs, absolutely or relatively."""
+    code, package = uses(function.__code__), function.__globals__.get("__package__")
+    parents = [*code.imports, *(f"{package}.{name}".strip(".") for name in code.imports if package)]
+    found: list[str] = []
+    for parent in sorted(filter(None, parents)):
+        if _is_users(parent.partition(".")[0]):
+            inner = (f"{parent}.{name}" for name in sorted(code.attributes))
+            found += filter(_is_users, [parent.partition(".")[0], parent, *inner])
+    return list(dict.fromkeys(found))
+
+
+def _is_users(name: str) -> bool:
+    try:
+        spec = importlib.util.find_spec(name)
+    except (ImportError, ValueError):
+        return False
+    if spec is None or name.partition(".")[0] == "freeriding":
+        return False
+    return is_users_file(spec.origin or f"{next(iter(spec.submodule_search_locations or ''))}/x.py")
+
+
+def _is_namespace(module: ModuleType) -> bool:
+    """Whether it is a folder of the user's that has no __init__.py."""
+    scope = vars(module)
+    return "__path__" in scope and not scope.get("__file__") and _is_users(module.__name__)
+
+
+def _version(module: str) -> str:
+    package = sys.modules.get(module.partition(".")[0])
+    return str(vars(package).get("__version__") if package else None)
+
+
+def _is_output(stream: io.IOBase) -> bool:
+    return stream in (sys.stdout, sys.stderr) or stream.closed or not stream.readable()

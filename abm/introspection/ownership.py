@@ -1,5 +1,6 @@
 """Which code is the user's own, which is this package's, and which is a library's."""
 
+import functools
 import sys
 import sysconfig
 from pathlib import Path
@@ -41,8 +42,12 @@ def is_users(name: str, module: Any) -> bool:
     """Whether a module is the user's own, and not an installed one."""
     if type(module) is not ModuleType or module.__name__ != name:
         return False
-    file = vars(module).get("__file__") or ""
-    if name.partition(".")[0] == "freeriding" or not file.endswith(".py"):
+    return name.partition(".")[0] != "freeriding" and is_users_file(vars(module).get("__file__"))
+
+
+@functools.cache
+def is_users_file(file: str | None) -> bool:
+    if not file or not file.endswith(".py"):
         return False
     installed = {"site-packages", "dist-packages"} & set(Path(file).parts)
     return not installed and not file.startswith(sysconfig.get_path("stdlib"))

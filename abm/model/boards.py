@@ -4,14 +4,13 @@ A board stands for an edge from each of its readers to each of its members. For 
 only pools, those edges stay folded as one to each *channel*: the members on the same terms.
 """
 
-from collections.abc import Hashable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from freeriding import checks
 from freeriding.errors import FreeridingError
-from freeriding.model.network import TERMS, in_order
+from freeriding.model.network import DEFAULT_TERMS, EDGE, TERMS, in_order
 
 ROUTE_BYTES = 300  # at the peak
 
@@ -21,7 +20,7 @@ class Routes(NamedTuple):
     channels: list[np.ndarray]  # each one's members, in name order
 
 
-def through_boards(edges: np.ndarray, names: Sequence[Hashable], pools: np.ndarray) -> Routes:
+def through_boards(edges: np.ndarray, names: Any, pools: np.ndarray) -> Routes:
     n = len(names)
     posts, own = edges[edges["observer"] >= n], edges[edges["observer"] < n]
     if not (is_read := own["observed"] >= n).any():
@@ -68,7 +67,7 @@ def _join(reads: np.ndarray, posts: np.ndarray) -> np.ndarray:
     return routes
 
 
-def _once(routes: np.ndarray, names: Sequence[Hashable]) -> np.ndarray:
+def _once(routes: np.ndarray, names: Any) -> np.ndarray:
     """One route for each pair. Those that are not muted come first, and must agree."""
     ends, terms = routes[["observer", "observed"]], routes[list(TERMS)]
     again = np.flatnonzero(ends[1:] == ends[:-1]) + 1
@@ -81,3 +80,20 @@ def _once(routes: np.ndarray, names: Sequence[Hashable]) -> np.ndarray:
             f"in {term}. Give them the same terms, or remove one."
         )
     return np.delete(routes, again)
+
+
+def with_readers_posting(edges: np.ndarray, count: int, agents: np.ndarray) -> np.ndarray:
+    """The edges of `count` agents, once each of these agents posts on every board that it reads.
+
+    A new member posts on the terms of the board's first member by name.
+    """
+    reads = edges[np.isin(edges["observer"], agents) & (edges["observed"] >= count)]
+    posts = edges[edges["observer"] >= count][::-1].tolist()
+    terms = {board: rest for board, _, *rest in posts}
+    members = {post[:2] for post in posts}
+    new = [
+        (board, reader, *terms.get(board, DEFAULT_TERMS))
+        for reader, board, *_ in reads.tolist()
+        if (board, reader) not in members
+    ]
+    return in_order(np.append(edges, np.array(new, EDGE)))

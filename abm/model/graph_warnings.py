@@ -1,26 +1,27 @@
 """Scenarios that are legal, but probably not what was meant."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Mapping
 
 import networkx as nx
 import numpy as np
 
 from freeriding.errors import some
+from freeriding.model.agent import Agent
 from freeriding.model.network import OF_AGENTS
 from freeriding.model.town import Town
 
 _DIRECTION = "An edge u → v means that u observes v"
 
 
-def warnings(town: Town, graph: nx.Graph | None) -> list[str]:
-    return [*_unused_edges(town), *_unused_attributes(town, graph), *_narrow_range(town)]
+def warnings(town: Town, agents: Mapping[Hashable, Agent], graph: nx.Graph | None) -> list[str]:
+    return [*_unused_edges(town), *_unused_attributes(agents, graph), *_narrow_range(town)]
 
 
-def _unused_attributes(town: Town, graph: nx.Graph | None) -> Iterator[str]:
+def _unused_attributes(agents: Mapping[Hashable, Agent], graph: nx.Graph | None) -> Iterator[str]:
     for part in OF_AGENTS if graph is not None else ():
         given = nx.get_node_attributes(graph, part)
-        pairs = zip(town.names, town.agents, strict=True) if given else ()
+        pairs = sorted(agents.items(), key=lambda pair: str(pair[0])) if given else ()
         if names := [n for n, agent in pairs if n in given and given[n] != getattr(agent, part)]:
             yield (
                 f"{part} on the nodes {some(names, 5)} has no effect. "
@@ -29,7 +30,7 @@ def _unused_attributes(town: Town, graph: nx.Graph | None) -> Iterator[str]:
 
 
 def _narrow_range(town: Town) -> Iterator[str]:
-    context = town.agents[0].context
+    context = town.contexts[0]
     (low, high), _ = town.arms.known(context)
     if (town.arms.spread(context) or 0) > (high - low) / 2 * (1 + 1e-9):
         yield (

@@ -24,7 +24,7 @@ EDGE = np.dtype(
     [(name, "i8") for name in ("observer", "observed", "sees")]
     + [(name, "f8") for name in ("delay", "since", "until")]
 )
-_DEFAULT = ACTIONS | REWARDS | CONTEXT, 0.0, 0.0, math.inf
+DEFAULT_TERMS = ACTIONS | REWARDS | CONTEXT, 0.0, 0.0, math.inf
 
 
 class Network(NamedTuple):
@@ -181,8 +181,8 @@ def _check_spelling(*attributes: Hashable) -> None:
 
 def _terms(observer: Hashable, observed: Hashable, edge: dict[str, Any]) -> tuple[float, ...]:
     if not edge:
-        return _DEFAULT
-    sees, delay, since, until = _DEFAULT
+        return DEFAULT_TERMS
+    sees, delay, since, until = DEFAULT_TERMS
     try:
         _check_spelling(*edge)
         if "sees" in edge:

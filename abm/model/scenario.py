@@ -14,7 +14,6 @@ import numpy as np
 from freeriding import checks, notebook
 from freeriding.errors import FreeridingError, explain
 from freeriding.introspection.copying import independent
-from freeriding.introspection.fingerprint import fingerprint
 from freeriding.model import graph_warnings, network, typos
 from freeriding.model.agent import MAX_HORIZON, Agent, replaced, require
 from freeriding.model.arms import Arms
@@ -55,7 +54,7 @@ class Scenario:
         if self.graph is not None:
             put("graph", network.sealed(self.graph))
         put("_network", network.read(self.graph, sorted(self.agents, key=str)))
-        put("warnings", tuple(graph_warnings.warnings(self.town(), self.graph)))
+        put("warnings", tuple(graph_warnings.warnings(self.town(), self.agents, self.graph)))
 
     def replace(self, **changes: Any) -> Self:
         """A variant, checked as the original was."""
@@ -64,26 +63,6 @@ class Scenario:
     def town(self) -> Town:
         """The scenario as the engines take it. Users' code is asked afresh each time."""
         return Town(self.arms, self.agents, self._network, self.horizon)
-
-    def unfolded(self) -> Self:
-        """The same town with no boards: an edge to each neighbour, and a muted one to any other
-        agent that a policy names. Muting its edges can never get it refused."""
-        town = self.town()
-        town.check_room_to_unfold(1200)
-        graph = nx.empty_graph(town.names, nx.DiGraph)
-        for i, name in enumerate(town.names):
-            named = town.agents[i].policy.named_neighbours()
-            graph.add_edges_from(((name, other) for other in named), sees=())
-            for _, observed, sees, *times in town.unfolded(i).tolist():
-                if times[1] > times[2]:  # two hops' spans have nothing in common
-                    times[1:] = 0, 0
-                terms = zip(network.TERMS, (network.words(sees), *times), strict=True)
-                graph.add_edge(name, town.names[observed], **dict(terms))
-        return self.replace(graph=graph)
-
-    def fingerprint(self) -> str:
-        """A digest of all that a run depends on, the code of the user's own classes included."""
-        return fingerprint([self.arms, self.agents, self._network, self.horizon])
 
     def __copy__(self) -> Self:
         duplicate = object.__new__(type(self))

@@ -1,27 +1,32 @@
-"""A scenario's agents numbered in name order, with what each may know and what is true."""
+"""A scenario prepared for the engines: a column for each thing that an agent has."""
 
 import contextlib
-from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, NamedTuple
+import copy
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any, Self
 
 import numpy as np
 
 from freeriding import checks
-from freeriding.errors import FreeridingError, explain, unknown
+from freeriding.errors import FreeridingError, explain
 from freeriding.introspection.copying import independent
-from freeriding.model import network
+from freeriding.model import needs, network, payoffs
 from freeriding.model.agent import Agent
-from freeriding.model.arms import Arms, Range
+from freeriding.model.arms import Arms
 from freeriding.model.boards import through_boards
-from freeriding.model.policy import Neighbour, Policy, View, is_stock, may_pool
+from freeriding.model.policy import Neighbour, Policy, View, is_stock
+
+# The attributes of a Town that have an item for each agent
+COLUMNS = (
+    *("names", "policies", "contexts", "roles", "shares", "joins", "leaves", "rates"),
+    *("payoffs", "means", "best_means", "gaps", "expected_pulls"),
+    *("needs", "pools", "is_users", "identities"),
+)
 
 
-class _Prospect(NamedTuple):
-    """The arms as they are for one context."""
-
-    means: np.ndarray
-    reward_range: Range
-    noise: float
+def objects(items: Iterable[Any]) -> np.ndarray:
+    """A column of any objects, in which a tuple or an array stays one item."""
+    return np.fromiter(items, object)
 
 
 class _Unread(Sequence[Neighbour]):
@@ -41,40 +46,88 @@ class _Unread(Sequence[Neighbour]):
 
 
 class Town:
+    """Agents are numbered in name order. `links` are the routes that make neighbours."""
+
     def __init__(
         self, arms: Arms, agents: Mapping[Hashable, Agent], graph: network.Network, horizon: int
     ) -> None:
         self.arms, self.graph, self.horizon = arms, graph, horizon
-        self.names = sorted(agents, key=str)
-        self.agents = [agents[name] for name in self.names]
-        self.features = self._check_contexts()
+        names = sorted(agents, key=str)
+        listed = [agents[name] for name in names]
+        self.names = objects(names)
+        self.policies = objects(agent.policy for agent in listed)
+        self.contexts = objects(agent.context for agent in listed)
+        self.roles = objects(agent.role for agent in listed)
+        self.shares = np.array([agent.share for agent in listed])
+        # Agents with one identity look alike to an observer. Only a merged town has any such.
+        self.identities = np.arange(len(names))
 
-        self._prospects = self._survey()
-        self.means = np.array([prospect.means for prospect in self._prospects])
+        self.features = payoffs.context_length(arms, names, self.contexts)
+        self.payoffs = objects(payoffs.of_each(arms, names, self.contexts))
+        self.means = np.array([each.means for each in self.payoffs])
         self.best_means = self.means.max(axis=1)
         self.gaps = self.best_means[:, None] - self.means
-        self.arm_names = self._arm_names()
+        self.arm_names = payoffs.arm_names(arms, self.means.shape[1])
 
-        self.joins = np.array([agent.joins for agent in self.agents])
-        self.leaves = np.array([min(agent.leaves or horizon, horizon) for agent in self.agents])
-        self.rates = np.array([agent.rate or 0.0 for agent in self.agents])
+        self.joins = np.array([agent.joins for agent in listed])
+        self.leaves = np.array([min(agent.leaves or horizon, horizon) for agent in listed])
+        self.rates = np.array([agent.rate or 0.0 for agent in listed])
         self.in_rounds = not self.rates.any()
         self.expected_pulls = (self.leaves - self.joins + 1) * np.where(self.rates, self.rates, 1)
+        self._connect()
 
-        policies = {id(agent.policy): agent.policy for agent in self.agents}
-        traits = {key: _traits(policy) for key, policy in policies.items()}
-        needs, pools = np.array([traits[id(agent.policy)] for agent in self.agents]).T
-        self.needs, self.pools = needs, pools != 0
-        own = {key for key, policy in policies.items() if not is_stock(policy)}
-        self.users = [i for i, a in enumerate(self.agents) if id(a.policy) in own] if own else []
-        """The agents whose policy is of the user's own class."""
-        routes, self.channels = through_boards(graph.edges, self.names, self.pools & self.in_rounds)
-        # Links are the routes that make neighbours. Agent i has links[first[i]:first[i + 1]].
-        self.links = self._usable(routes)
+    def _connect(self) -> None:
+        """Work out the links, from the policies and the graph."""
+        keys = list(map(id, self.policies))
+        distinct = dict(zip(keys, self.policies, strict=True))
+        traits = {key: (*needs.traits(p), not is_stock(p)) for key, p in distinct.items()}
+        self.needs, pools, is_users = np.array([traits[key] for key in keys]).T
+        self.pools, self.is_users = pools != 0, is_users != 0
+        routes = through_boards(self.graph.edges, self.names, self.pools & self.in_rounds)
+        links = needs.usable(routes, self.names, self.policies.tolist(), self.needs)
         if self.in_rounds:
-            self.links["delay"] = np.floor(self.links["delay"])
-        self.first = np.searchsorted(self.links["observer"], np.arange(len(self.names) + 1))
+            links["delay"] = np.floor(links["delay"])
+        self._set_links(links, routes.channels)
+
+    def _set_links(self, links: np.ndarray, channels: list[np.ndarray]) -> None:
+        self.links, self.channels = links, channels
+        # Agent i has links[first[i]:first[i + 1]].
+        self.first = np.searchsorted(links["observer"], np.arange(len(self.names) + 1))
         self._neighbours: dict[tuple[int, int], Neighbour] = {}
+
+    def recast(
+        self, policies: Mapping[int, Policy], shares: Mapping[int, float], edges: np.ndarray | None
+    ) -> Self:
+        """A copy with other policies and shares for some agents, and perhaps other edges."""
+        town = copy.copy(self)
+        town.policies, town.shares = self.policies.copy(), self.shares.copy()
+        town.policies[list(policies)] = objects(policies.values())
+        town.shares[list(shares)] = list(shares.values())
+        if edges is not None:
+            town.graph = self.graph._replace(edges=edges)
+        town._connect()
+        return town
+
+    def relinked(
+        self, links: np.ndarray, channels: Sequence[np.ndarray] = (), **columns: Any
+    ) -> Self:
+        """A copy with these links, which are taken as they are, and perhaps other agents."""
+        town = copy.copy(self)
+        vars(town).update(columns)
+        town._set_links(links, list(channels))
+        return town
+
+    def without_boards(self) -> Self:
+        """The same town, with a link to each neighbour."""
+        if not self.channels:
+            return self
+        self.check_room_to_unfold(200)
+        return self.relinked(np.concatenate([self.unfolded(i) for i in range(len(self.names))]))
+
+    @property
+    def users(self) -> list[int]:
+        """The agents whose policy runs the user's own code."""
+        return np.flatnonzero(self.is_users).tolist()
 
     @property
     def work(self) -> float:
@@ -89,7 +142,9 @@ class Town:
         members = [self.channels[c - n] for c in links["observed"]]
         links = np.repeat(links, list(map(len, members)))
         links["observed"] = np.concatenate(members)
-        return network.in_order(links[links["observed"] != i])
+        if len(members) > 1:
+            links = links[np.argsort(objects(map(str, self.names[links["observed"]])))]
+        return links[links["observed"] != i]
 
     def degrees(self) -> dict[str, np.ndarray]:
         """Numbers of neighbours, counted without unfolding any channel."""
@@ -118,67 +173,71 @@ class Town:
 
     def start(self, i: int, neighbours: Any = None) -> Policy:
         """A fresh copy of agent i's policy, told what the agent may know."""
-        agent, prospect = self.agents[i], self._prospects[i]
-        if neighbours is None:
-            links = self.unfolded(i)
-            ends = links["observed"].tolist(), links["sees"].tolist()
-            neighbours = tuple(map(self._neighbour, *ends))
         view = View(
             arms=len(self.arm_names),
             horizon=self.horizon,
-            reward_range=prospect.reward_range,
-            noise=prospect.noise,
-            context=agent.context,
-            neighbours=neighbours,
+            reward_range=self.payoffs[i].reward_range,
+            noise=self.payoffs[i].noise,
+            context=self.contexts[i],
+            neighbours=self._neighbours_of(i) if neighbours is None else neighbours,
         )
         try:
             policy = self.copy_of(i)
             policy.start(view)
-            if {"needs", "pools"} & vars(policy).keys():
-                _require_same_traits(policy, agent.policy)
+            sets_traits = {"needs", "pools"} & vars(policy).keys()
+            if sets_traits and needs.traits(policy) != needs.traits(self.policies[i]):
+                raise FreeridingError(
+                    "it sets needs or pools in start, which is too late. Set them on the class, or "
+                    "in __init__."
+                )
         except Exception as error:
             raise FreeridingError(f"{self.whose(i)} cannot start: {explain(error)}") from error
         return policy
 
     def copy_of(self, i: int) -> Policy:
-        return independent(self.agents[i].policy)
+        return independent(self.policies[i])
 
     def start_few(self, members: Sequence[int]) -> tuple[list[Policy], list[int]]:
         """Started policies, and which of them each member has.
 
-        Agents share one if they have one policy and context, and it ignores their neighbours.
+        Agents share one if they have one policy and context, and either it ignores their
+        neighbours or their neighbours look alike.
         """
         policies: list[Policy] = []
-        shared: dict[tuple[int, int], int | None] = {}
+        ignores: dict[tuple[int, int], bool] = {}
+        started: dict[Any, int] = {}
         places = []
         for i in members:
-            key = id(self.agents[i].policy), id(self._prospects[i])
-            if key not in shared:
-                shared[key], unread = None, _Unread()
+            key: Any = id(self.policies[i]), id(self.payoffs[i])
+            if key not in ignores:
+                ignores[key], unread = False, _Unread()
                 with contextlib.suppress(FreeridingError):
                     policy = self.start(i, unread)
                     if not unread.looked:
-                        shared[key] = len(policies)
+                        ignores[key], started[key] = True, len(policies)
                         policies.append(policy)
-            if (place := shared[key]) is None:
-                place = len(policies)
-                policies.append(self.start(i))
-            places.append(place)
+            if not ignores[key]:
+                links = self.unfolded(i)
+                key += self.identities[links["observed"]].tobytes(), links["sees"].tobytes()
+                if key not in started:
+                    started[key] = len(policies)
+                    policies.append(self.start(i))
+            places.append(started[key])
         return policies, places
 
     def policy_names(self) -> list[str]:
         """Each policy as it reads once started, when a default that follows the arms is settled."""
         seen: dict[tuple[int, float], str] = {}
         names = []
-        for i, (agent, prospect) in enumerate(zip(self.agents, self._prospects, strict=True)):
-            key = id(agent.policy), prospect.noise
+        for i, (policy, each) in enumerate(zip(self.policies, self.payoffs, strict=True)):
+            key = id(policy), each.noise
             if key not in seen:
                 seen[key] = repr(self.start(i))
             names.append(seen[key])
         return names
 
     def whose(self, i: int) -> str:
-        return f"{self.names[i]}'s policy {type(self.agents[i].policy).__name__}"
+        return needs.whose(self.names[i], self.policies[i])
 
     def bad_arm(self, i: int, t: float, arm: Any) -> FreeridingError:
         return FreeridingError(
@@ -186,117 +245,10 @@ class Town:
             f"to {len(self.arm_names) - 1}."
         )
 
-    def _neighbour(self, i: int, sees: int) -> Neighbour:
-        if (i, sees) not in self._neighbours:
-            context = self.agents[i].context if sees & network.CONTEXT else None
-            self._neighbours[i, sees] = Neighbour(self.names[i], network.words(sees), context)
-        return self._neighbours[i, sees]
-
-    def _check_contexts(self) -> int:
-        """The one length that all contexts have."""
-        length, source = self.arms.features, "the arms' vectors have"
-        for name, agent in zip(self.names, self.agents, strict=True):
-            if agent.context is None:
-                if self.arms.features:
-                    raise FreeridingError(
-                        f"{name} has no context, but {source} length {length}. "
-                        "Give it one, as in fr.Agent(policy, context=[…])."
-                    )
-            elif length is None:
-                length, source = len(agent.context), f"{name}'s has"
-            elif len(agent.context) != length:
-                raise FreeridingError(
-                    f"{name}'s context has length {len(agent.context)}, but {source} "
-                    f"length {length}."
-                )
-        return length or 0
-
-    def _survey(self) -> list[_Prospect]:
-        seen: dict[bytes, _Prospect] = {}
-        prospects = []
-        for name, agent in zip(self.names, self.agents, strict=True):
-            key = b"" if agent.context is None else agent.context.tobytes()
-            if key not in seen:
-                try:
-                    means = checks.array("The arms' means", self.arms.means(agent.context))
-                    seen[key] = _Prospect(means, *self.arms.known(agent.context))
-                    _require_in_range(means, seen[key].reward_range)
-                except Exception as error:
-                    raise FreeridingError(f"For the agent {name}: {explain(error)}") from error
-            prospects.append(seen[key])
-        if len({len(prospect.means) for prospect in seen.values()}) > 1:
-            raise FreeridingError("The arms must give every context the same number of means.")
-        return prospects
-
-    def _arm_names(self) -> tuple[Hashable, ...]:
-        count = self.means.shape[1]
-        names = tuple(range(count) if self.arms.names is None else self.arms.names)
-        if len(names) != count:
-            raise FreeridingError(f"There are {count} arms, but {len(names)} names for them.")
-        checks.distinct("arms", names)
-        return names
-
-    def _usable(self, edges: np.ndarray) -> np.ndarray:
-        """The routes that meet their observers' needs. Refuses a policy that has only others."""
-        needs, count = self.needs, len(self.names)
-        needed = needs[edges["observer"]]
-        usable = (needed != 0) & (edges["sees"] & needed == needed)
-        lacking = (needed != 0) & (edges["sees"] != 0) & ~usable
-        served = np.bincount(edges["observer"][usable], minlength=count) > 0
-        refused = lacking & ~served[edges["observer"]]
-
-        first = np.searchsorted(edges["observer"], np.arange(count + 1))
-        for i, agent in enumerate(self.agents):
-            if named := agent.policy.named_neighbours():
-                out = {self.names[edges["observed"][e]]: e for e in range(first[i], first[i + 1])}
-                for name in named:
-                    if name not in out:
-                        mistake = unknown("neighbour", name, out)
-                        raise FreeridingError(
-                            f"{self.whose(i)} names an agent that {self.names[i]} has no edge "
-                            f"to. {mistake}"
-                        )
-                    refused[out[name]] |= lacking[out[name]]
-
-        if refused.any():
-            edge = edges[refused.argmax()]
-            i, shown = edge["observer"], int(edge["sees"])
-            observed = edge["observed"]
-            if observed >= count:
-                observed = next(m for m in self.channels[observed - count] if m != i)
-            missing = int(needs[i]) & ~shown
-            raise FreeridingError(
-                f"{self.whose(i)} needs {network.phrase(missing)}, but the edge {self.names[i]} → "
-                f"{self.names[observed]} shows only {network.phrase(shown)}. Add that to "
-                "its sees, or use a policy that needs less."
-            )
-        return edges[usable]
-
-
-def _traits(policy: Policy) -> tuple[int, bool]:
-    """What a policy needs, and whether it pools."""
-    needs = network.bits(policy.needs, "needs")
-    pools = bool(policy.pools) and may_pool(type(policy))
-    if pools and needs and (not needs & network.ACTIONS or policy.named_neighbours()):
-        raise FreeridingError(
-            f"{type(policy).__name__} pools, so it must need actions, and can name no neighbour."
-        )
-    return needs, pools
-
-
-def _require_same_traits(started: Policy, original: Policy) -> None:
-    if _traits(started) != _traits(original):
-        raise FreeridingError(
-            "it sets needs or pools in start, which is too late. Set them on the class, or in "
-            "__init__."
-        )
-
-
-def _require_in_range(means: np.ndarray, reward_range: Range) -> None:
-    low, high = reward_range
-    slack = 1e-9 * abs(means).max()  # An inner product can round past its bound.
-    if means.min() < low - slack or means.max() > high + slack:
-        raise FreeridingError(
-            f"reward_range is ({low:g}, {high:g}), but the arms' means run from {means.min():g} "
-            f"to {means.max():g}."
-        )
+    def _neighbours_of(self, i: int) -> tuple[Neighbour, ...]:
+        links, known = self.unfolded(i), self._neighbours
+        keys = list(zip(links["observed"].tolist(), links["sees"].tolist(), strict=True))
+        for other, sees in (key for key in keys if key not in known):
+            context = self.contexts[other] if sees & network.CONTEXT else None
+            known[other, sees] = Neighbour(self.names[other], network.words(sees), context)
+        return tuple(map(known.__getitem__, keys))

@@ -35,7 +35,7 @@ def named(function: Callable[..., Scenario]) -> Callable[..., Scenario]:
             call = signature.bind(*args, **keywords)
         except TypeError as error:
             raise FreeridingError(f"Cannot call {function.__name__}: {error}.") from None
-        known = vars(policies) | function.__globals__
+        known = known_to(function)
         for name, value in call.arguments.items():
             call.arguments[name] = parameters.convert(name, value, kinds[name], known)
         call.apply_defaults()
@@ -62,9 +62,14 @@ def named(function: Callable[..., Scenario]) -> Callable[..., Scenario]:
     return make
 
 
-def parse_policy(text: str) -> Policy:
-    """A built-in policy from text such as `UCB(alpha=2)`."""
-    return parameters.convert("This", text, Policy, vars(policies))
+def parse_policy(text: str, function: Callable[..., Scenario] | None = None) -> Policy:
+    """A policy from text such as `UCB(alpha=2)`: a built-in one, or one in the function's file."""
+    return parameters.convert("This", text, Policy, known_to(function))
+
+
+def known_to(function: Callable[..., Scenario] | None) -> dict[str, Any]:
+    """The names among which text finds a class of policy."""
+    return vars(policies) | (inspect.unwrap(function).__globals__ if function else {})
 
 
 def _files(function: Callable[..., Any], arguments: dict[str, Any]) -> dict[str, Any]:

@@ -135,7 +135,7 @@ def _items(name: str, value: Any, namespace: Mapping[str, Any]) -> Sequence[Any]
         return [value]
 
 
-def _policies_in(namespace: Mapping[str, Any]) -> dict[str, type[Policy]]:
+def policies_in(namespace: Mapping[str, Any]) -> dict[str, type[Policy]]:
     return {
         title: kind
         for title, kind in namespace.items()
@@ -147,7 +147,7 @@ def _literal(
     value: Any, namespace: Mapping[str, Any], otherwise: Callable[[str], Any] = str
 ) -> Any:
     try:
-        return literals.read(value, _policies_in(namespace)) if isinstance(value, str) else value
+        return literals.read(value, policies_in(namespace)) if isinstance(value, str) else value
     except (ValueError, SyntaxError):
         return otherwise(value)
 
@@ -159,7 +159,7 @@ def _policy(name: str, value: Any, namespace: Mapping[str, Any]) -> Policy:
     mistake = FreeridingError(f"{name} must be a policy, such as UCB(alpha=2), not {value!r}.")
     if not isinstance(value, str):
         raise mistake
-    policies = _policies_in(namespace)
+    policies = policies_in(namespace)
     try:
         tree = ast.parse(value.strip().removeprefix("fr."), mode="eval").body
         call = tree if isinstance(tree, ast.Call) else ast.Call(tree, [], [])

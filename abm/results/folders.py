@@ -8,22 +8,29 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+import filelock
+
 from freeriding.errors import FreeridingError
 
-DRAFT = ".draft"
-_OF_THE_SYSTEM = {"lost+found", ".DS_Store"}  # A fresh disk or folder may already hold these.
+MANIFEST, UNFINISHED = "manifest.json", "unfinished"
+DRAFT, LOCK = ".draft", ".freeriding.lock"
+# A fresh disk or folder may already hold the first two, and a writer that was killed the others.
+_IGNORED = {"lost+found", ".DS_Store", DRAFT, LOCK}
 
 
-class _Taken(FreeridingError):
-    def __str__(self) -> str:
-        return f"{self.args[0]} already exists, and is never overwritten. Name another."
+class Taken(FreeridingError):
+    """A folder holds something else, or somebody else is writing to it."""
+
+
+def contents(folder: Path) -> set[str]:
+    return {file.name for file in folder.iterdir()} - _IGNORED
 
 
 def check_free(folder: str | os.PathLike[str]) -> None:
     """Refuse, before any work is done, a place where `new_folder` would refuse to write."""
     path = Path(folder)
-    if path.exists() and (not path.is_dir() or _contents(path)):
-        raise _Taken(path)
+    if path.exists() and (not path.is_dir() or contents(path)):
+        raise Taken(f"{path} already exists, and is never overwritten. Name another.")
     nearest = next(above for above in (path, *path.absolute().parents) if above.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise FreeridingError(f"Cannot write {path}: {nearest} is not a writable folder.")
@@ -38,52 +45,73 @@ def numbered(folder: Path) -> Iterator[Path]:
 
 @contextlib.contextmanager
 def new_folder(folder: str | os.PathLike[str], *, or_next: bool = False) -> Iterator[Path]:
-    """A draft inside the folder, whose files move up only if all goes well.
+    """A draft of a folder that must be new or empty.
 
-    The folder itself is never replaced, since it may be a mount point or the working directory.
     With `or_next`, a folder that is taken gives way to the next free name: the draft's parent.
     """
-    try:
-        for path in numbered(Path(folder)):
-            with contextlib.ExitStack() as claim:
-                try:
-                    draft = claim.enter_context(_claimed(path))
-                except _Taken:
-                    if or_next:
-                        continue
-                    raise
+    for path in numbered(Path(folder)):
+        with contextlib.ExitStack() as claim:
+            try:
+                check_free(path)
+                claim.enter_context(locked(path))
+                check_free(path)  # Another writer may have come and gone.
+            except Taken:
+                if or_next:
+                    continue
+                raise
+            with drafted(path) as draft:
                 yield draft
-                # A result's manifest moves last, so that it marks the folder as whole.
-                for file in sorted(draft.iterdir(), key=lambda file: file.name == "manifest.json"):
-                    file.rename(path / file.name)
-                return
-    except OSError as error:
-        raise FreeridingError(f"Cannot write {folder}: {error.strerror or error}.") from error
+            return
 
 
 @contextlib.contextmanager
-def _claimed(path: Path) -> Iterator[Path]:
-    """Of several writers, only one can make the draft."""
-    check_free(path)
-    existed, draft = path.exists(), path / DRAFT
-    path.mkdir(parents=True, exist_ok=True)
+def locked(folder: Path) -> Iterator[None]:
+    """Be the folder's only writer. The system lets go of the lock even after kill -9."""
+    made = list(itertools.takewhile(lambda path: not path.exists(), [folder, *folder.parents]))
+    lock = filelock.FileLock(folder / LOCK, timeout=0)
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            raise Taken(
+                f"Another run is writing to {folder}. Wait for it, or name another folder."
+            ) from None
     try:
-        draft.mkdir()
-    except FileExistsError:
-        raise _Taken(path) from None
-    try:
-        if _contents(path) != {DRAFT}:  # Another writer has come and gone since the check.
-            raise _Taken(path)
-        yield draft
+        shutil.rmtree(folder / DRAFT, ignore_errors=True)  # that of a writer that was killed
+        yield
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
-        if not existed:
-            with contextlib.suppress(OSError):
+        lock.release()
+        with contextlib.suppress(OSError):
+            (folder / LOCK).unlink(missing_ok=True)
+            for path in made:
                 path.rmdir()  # Only an empty one can go.
 
 
-def _contents(folder: Path) -> set[str]:
-    return {file.name for file in folder.iterdir()} - _OF_THE_SYSTEM
+@contextlib.contextmanager
+def drafted(folder: Path) -> Iterator[Path]:
+    """A draft inside a locked folder, whose files move up only if all goes well.
+
+    The folder itself is never replaced, since it may be a mount point or the working directory.
+    """
+    draft = folder / DRAFT
+    try:
+        with writing(folder):
+            draft.mkdir()
+            yield draft
+            # A result's manifest moves last, so that it marks the folder as whole.
+            for file in sorted(draft.iterdir(), key=lambda file: file.name == MANIFEST):
+                file.replace(folder / file.name)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def writing(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise FreeridingError(f"Cannot write {folder}: {error.strerror or error}.") from error
 
 
 def sha256(file: Path) -> str:

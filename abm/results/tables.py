@@ -1,98 +1,134 @@
-"""Ledgers as tidy tables, under the user's own names."""
+"""Totals as tidy tables, under the user's own names."""
 
-from collections.abc import Hashable, Iterable, Sequence
+import itertools
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from freeriding.engines.ledger import Job, Ledger
+from freeriding.engines.ledger import Recording, Totals
 from freeriding.model import network
 from freeriding.model.town import Town
 
 ROW_BYTES = 160  # at the peak: a row of a table, and the ledger that it came from
+VALUES = "pulls", "reward", "regret", "realized_regret", "hindsight_regret"
+# The columns that hold text or names, and the list in which each finds them
+_LISTS = {
+    "agent": "agents",
+    "role": "roles",
+    "policy": "policies",
+    **dict.fromkeys(["arm", "best_arm"], "arms"),
+    **dict.fromkeys(["observer", "observed"], "nodes"),
+}
+
+Columns = dict[str, np.ndarray]
 
 
-def size(job: Job, reps: int) -> int:
-    """About how many bytes the tables take to build."""
-    town = job.town
-    rows = len(job.checkpoints) + len(town.arm_names) + job.traced_pulls
-    return reps * len(town.names) * rows * ROW_BYTES
+def size(town: Town, recording: Recording) -> int:
+    """About how many bytes the tables of one replication take to build."""
+    rows = len(recording.rounds(town.horizon)) + len(town.arm_names) + recording.traced_pulls(town)
+    return len(town.names) * rows * ROW_BYTES
 
 
 def labels(names: Iterable[Hashable]) -> pd.Index:
     """Names as a column, kept as they are: no tuple is spread, and no 7 becomes 7.0."""
     listed = list(names)
-    kinds = set(map(type, listed))
-    plain = all(issubclass(kind, str) for kind in kinds) or all(
-        issubclass(kind, int | np.int64) and kind is not bool for kind in kinds
-    )
-    return pd.Index(listed, dtype=None if plain else object, tupleize_cols=False)
+    return pd.Index(listed, dtype=object if _kind(listed) is object else None, tupleize_cols=False)
 
 
-def build(job: Job, ledgers: Sequence[Ledger]) -> dict[str, pd.DataFrame]:
-    town = job.town
-    names, arms = labels(town.names), labels(town.arm_names)
-    roles = labels(agent.role for agent in town.agents)
+def _kind(names: Iterable[Hashable]) -> type:
+    kinds = set(map(type, names))
+    if all(issubclass(kind, str) for kind in kinds):
+        return str
+    are_whole = all(issubclass(kind, int | np.int64) and kind is not bool for kind in kinds)
+    return int if are_whole else object
 
-    def table(columns: dict[str, Any]) -> pd.DataFrame:
-        return pd.DataFrame(columns, copy=False)
 
-    history = {
-        total: np.concatenate([np.stack(ledger.history[total], axis=2) for ledger in ledgers])
-        for total in ledgers[0].history
+def build(
+    towns: Sequence[Town],
+    totals: Sequence[Totals],
+    recording: Recording,
+    in_front: pd.DataFrame | None = None,
+) -> dict[str, pd.DataFrame]:
+    """The tables of some towns, one below another. `in_front` has a row that labels each town."""
+    lists: dict[str, list[Any]] = {
+        "agents": [town.names for town in towns],
+        "nodes": [[*town.names, *town.graph.boards] for town in towns],
+        "arms": [town.arm_names for town in towns],
+        "roles": [town.roles for town in towns],
+        "policies": [town.policy_names() for town in towns],
     }
-    rep, agent, step = _positions(history["pulls"])
-    regret = {"rep": rep, "agent": names[agent], "t": np.array(job.checkpoints)[step]}
-    regret |= {"role": roles[agent]} | {name: total.ravel() for name, total in history.items()}
+    if len(towns) > 1 and any(_are_mixed(lists[name]) for name in ("agents", "arms")):
+        lists = {name: [list(map(str, part)) for part in parts] for name, parts in lists.items()}
+    texts = {name: labels(itertools.chain(*parts)) for name, parts in lists.items()}
+    starts = {name: np.cumsum([0, *map(len, parts[:-1])]) for name, parts in lists.items()}
 
-    counts = np.concatenate([ledger.counts for ledger in ledgers])
-    rep, agent, arm = _positions(counts)
-    pulled = {"rep": rep, "agent": names[agent], "arm": arms[arm], "pulls": counts.ravel()}
-    pulled |= {"mean": town.means[agent, arm], "gap": town.gaps[agent, arm]}
+    each = [dict(_tables(*pair, recording)) for pair in zip(towns, totals, strict=True)]
+    tables = {}
+    for name in list(each[0]):
+        parts = [own.pop(name) for own in each]
+        lengths = [len(next(iter(part.values()))) for part in parts]
+        columns = {}
+        if in_front is not None:
+            town = np.repeat(np.arange(len(towns)), lengths)
+            columns = {label: in_front[label].array.take(town) for label in in_front}
+        for column in list(parts[0]):
+            arrays = [part.pop(column) for part in parts]
+            values = arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+            if (source := _LISTS.get(column)) is not None:
+                shift = np.repeat(starts[source], lengths) if len(towns) > 1 else 0
+                values = texts[source][values + shift]
+            columns[column] = values
+        tables[name] = pd.DataFrame(columns, copy=False)
+    return tables
 
-    tables = {
-        "regret": table(regret),
-        "agents": table({"agent": names, "role": roles} | _agents(town, arms)),
-        "arms": table(pulled),
-        "edges": table(_edges(town)),
+
+def _are_mixed(lists: list[Any]) -> bool:
+    """Whether towns differ in the type of their names. On disk, 7 and "7" would be the same."""
+    names = set().union(*lists)
+    return len(set(map(_kind, lists))) > 1 or len(set(map(str, names))) < len(names)
+
+
+def _tables(town: Town, totals: Totals, recording: Recording) -> Iterator[tuple[str, Columns]]:
+    """One town's tables. A column of names holds their positions for now."""
+    rep, agent, step = _positions(totals["regret"])
+    regret = {"rep": rep, "agent": agent, "t": np.array(recording.rounds(town.horizon))[step]}
+    yield "regret", regret | {"role": agent} | {v: totals[v].ravel() for v in VALUES if v in totals}
+
+    each, arms = np.arange(len(town.names)), len(town.arm_names)
+    agents = {
+        **dict.fromkeys(["agent", "role", "policy"], each),
+        "best_arm": town.means.argmax(axis=1),
+        "gap": np.sort(town.gaps)[:, 1] if arms > 1 else np.full(len(each), np.nan),
+        **town.degrees(),
+        "share": town.shares,
+        "joins": town.joins,
+        "leaves": town.leaves,
+        "rate": np.where(town.rates, town.rates, np.nan),
     }
-    if job.trace:
-        trace = np.concatenate([ledger.trace for ledger in ledgers])
-        rep, agent, step = np.nonzero(trace["t"])  # the rest is room that was not used
-        made = trace[rep, agent, step]
+    yield "agents", agents
+
+    rep, agent, arm = _positions(totals["counts"])
+    pulled = {"rep": rep, "agent": agent, "arm": arm, "pulls": totals["counts"].ravel()}
+    yield "arms", pulled | {"mean": town.means[agent, arm], "gap": town.gaps[agent, arm]}
+
+    edges = town.graph.edges[town.graph.edges["sees"] != 0]
+    ends = {end: edges[end] for end in ("observer", "observed")}
+    shown = {word: edges["sees"] & flag != 0 for word, flag in network.SHOWN.items()}
+    yield "edges", ends | shown | {term: edges[term].copy() for term in ("delay", "since", "until")}
+
+    if recording.trace:
+        rep, agent, step = np.nonzero(totals["trace"]["t"])  # The rest is room that was not used.
+        made = totals["trace"][rep, agent, step]
         pulls = {
             "rep": rep,
-            "agent": names[agent],
+            "agent": agent,
             "t": made["t"].astype(int if town.in_rounds else float),
         }
-        pulls |= {"arm": arms[made["arm"]]} | {c: made[c].copy() for c in ("reward", "published")}
-        tables["pulls"] = table(pulls)
-    return tables
+        yield "pulls", pulls | {c: made[c].copy() for c in ("arm", "reward", "published")}
 
 
 def _positions(array: np.ndarray) -> np.ndarray:
     """The position of each item along each axis."""
     return np.indices(array.shape).reshape(array.ndim, -1)
-
-
-def _agents(town: Town, arms: pd.Index) -> dict[str, Any]:
-    count = len(town.names)
-    return {
-        "policy": labels(town.policy_names()),
-        "best_arm": arms[town.means.argmax(axis=1)],
-        "gap": np.sort(town.gaps)[:, 1] if len(arms) > 1 else np.full(count, np.nan),
-        **town.degrees(),
-        "share": np.array([agent.share for agent in town.agents]),
-        "joins": town.joins,
-        "leaves": town.leaves,
-        "rate": np.where(town.rates, town.rates, np.nan),
-    }
-
-
-def _edges(town: Town) -> dict[str, Any]:
-    edges = town.graph.edges[town.graph.edges["sees"] != 0]
-    names = labels([*town.names, *town.graph.boards])
-    ends = {end: names[edges[end]] for end in ("observer", "observed")}
-    shown = {word: edges["sees"] & flag != 0 for word, flag in network.SHOWN.items()}
-    return ends | shown | {term: edges[term].copy() for term in ("delay", "since", "until")}

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from freeriding import intervals, memory
-from freeriding.engines.ledger import Job, Ledger
+from freeriding.engines.ledger import Totals
 from freeriding.errors import some
+from freeriding.model.town import Town
 from freeriding.results import tables
 
 MAX_WORK = 4e9
@@ -47,10 +48,10 @@ def play_until(
         reps = more
 
 
-def by_role(job: Job, ledgers: Sequence[Ledger]) -> pd.DataFrame:
+def by_role(town: Town, parts: Sequence[Totals]) -> pd.DataFrame:
     """Each replication's mean regret at the horizon, for each role."""
-    final = np.concatenate([ledger.history["regret"][-1] for ledger in ledgers])
-    return pd.DataFrame(final.T).groupby(np.array([a.role for a in job.town.agents])).mean().T
+    final = np.concatenate([totals["regret"][:, :, -1] for totals in parts])
+    return pd.DataFrame(final.T).groupby(town.roles).mean().T
 
 
 def _widths(found: dict[str, Any]) -> list[float | None]:
@@ -60,10 +61,9 @@ def _widths(found: dict[str, Any]) -> list[float | None]:
     return [None if s else float(w) for w, s in zip(shares, found["skewed"], strict=True)]
 
 
-def most_reps(job: Job, max_work: float, *, live: bool) -> int:
-    """The cap: what the work allows, and half of the free memory."""
-    size = tables.size(job, 1)
-    work = job.town.work * (LIVE_COST if live else 1) + ROW_COST * size / tables.ROW_BYTES
+def most_reps(town: Town, size: int, max_work: float, *, live: bool) -> int:
+    """The cap: what the work allows, and half of the free memory. `size` is of a replication."""
+    work = town.work * (LIVE_COST if live else 1) + ROW_COST * size / tables.ROW_BYTES
     return int(min(MOST_REPS, max_work / work, memory.free() / 2 / size))
 
 

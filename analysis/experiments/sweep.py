@@ -1,26 +1,22 @@
-"""One scenario function over a grid of parameters, in a folder that survives interruption."""
+"""One scenario function over a grid of parameters."""
 
-import contextlib
-import functools
-import itertools
-import math
-import os
-import pickle
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import Executor, as_completed
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Unpack
 
 import pandas as pd
 
 import freeriding as fr
-from freeriding.analysis.experiments.store import Store
+from freeriding.analysis.experiments.grid import Cell, cells_of
 from freeriding.analysis.experiments.sweep_notes import changes_of_policy, warnings_of
-from freeriding.analysis.measures.cells import Cell, instance_seed
-
-NAME_COLUMNS = "agent", "observer", "observed", "arm", "best_arm"
-MOST_CELLS = 100_000
-AGENT_BYTES, ROW_BYTES = 1000, 100  # at the least, for an agent in a scenario and a row of regret
+from freeriding.engines.ledger import Recording
+from freeriding.introspection.fingerprint import Fingerprinter
+from freeriding.provenance.identity import Identity, fingerprint_of, identify
+from freeriding.results import tables
+from freeriding.results.result import LABEL
+from freeriding.running.experiment import Options, experiment
+from freeriding.running.runner import Runner
+from freeriding.running.variant import Variant
 
 
 def sweep(
@@ -31,212 +27,89 @@ def sweep(
     instances: int | None = None,
     reps: int = 100,
     seed: int = 0,
-    out: str | os.PathLike[str] | None = None,
-    executor: Executor | None = None,
-    progress: Callable[[float], None] | None = None,
-    jobs: int | None = None,
-    engine: str = "auto",
     checkpoints: Iterable[int] | None = None,
     trace: bool = False,
     hindsight: bool = False,
-) -> fr.Result:
+    **options: Unpack[Options],
+) -> fr.Sweep:
     """Run every combination of the grid's values, with shared luck. Tables gain `param_` columns.
 
     grid: each parameter's values, as a list or as a mapping from labels to values.
     fixed: the other parameters.
     instances: repeat over this many values of `instance`, each with luck of its own.
-    out: a folder that keeps each finished cell, so that the same call goes on where it stopped.
-    executor: any `concurrent.futures` executor; each cell then takes one core by default.
+    options: `jobs`, `engine`, `executor` and `progress`, as for `fr.run`; and `out`, a folder that
+        keeps what is finished, so that the same call goes on where it stopped.
     """
-    seed = fr.checks.whole("seed", seed)
+    reps, seed = fr.checks.whole("reps", reps, least=1), fr.checks.whole("seed", seed)
+    recording = Recording.checked(checkpoints, trace, hindsight)
+    cells = cells_of(fr.named(function), grid, dict(fixed or {}), instances, seed, reps, recording)
     settings = {
-        "reps": fr.checks.whole("reps", reps, least=1),
-        "checkpoints": None if checkpoints is None else _rounds(checkpoints),
-        "trace": trace,
-        "hindsight": hindsight,
-    }
-    cells = _cells(
-        fr.named(function), grid, dict(fixed or {}), instances, seed, reps, settings["checkpoints"]
-    )
-    plan = {
-        "varied": [name for name in cells[0].labels if not (instances and name == "instance")],
-        "instances": instances,
-        "cells": [
-            {
-                "labels": cell.labels,
-                "scenario": cell.scenario.origin,
-                "fingerprint": cell.scenario.fingerprint(),
-                "warnings": list(cell.scenario.warnings),
-            }
-            for cell in cells
-        ],
         "seed": seed,
-        "version": fr.__version__,
-        **settings,
+        "reps": reps,
+        "checkpoints": None if recording.checkpoints is None else list(recording.checkpoints),
+        "trace": recording.trace,
+        "hindsight": recording.hindsight,
     }
-    options = settings | {"engine": engine, "jobs": jobs or (executor and 1), "warn": False}
-    with Store(out, plan) as store:
-        result = store.finished() or _play(cells, store, options, executor, fr.shown(progress))
+    instances = instances and int(instances)
+
+    def work(runner: Runner) -> fr.Sweep:
+        manifest = _manifest(cells, instances, settings, recording)
+        found = play(runner, cells, reps, recording)
+        return fr.Sweep.of(found, manifest | {"engine": runner.engine})
+
+    result = experiment(work, lambda: identity_of(cells, settings), options)
     for text in result.warnings:
         warnings.warn(text, fr.ScenarioWarning, stacklevel=2)
     return result
 
 
-def _play(
-    cells: list[Cell], store: Store, options: dict[str, Any], executor: Executor | None, bar: Any
-) -> fr.Result:
-    """Run the cells that the store lacks."""
-    results = {i: result for i in range(len(cells)) if (result := store.cell(i)) is not None}
-    todo = {i: cell for i, cell in enumerate(cells) if i not in results}
-
-    def report(part: float = 0.0) -> None:
-        bar((len(results) + part) / len(cells))
-
-    with contextlib.closing(_run(todo, options, executor, report)) as running:
-        for i, result in running:
-            results[i] = store.keep(i, result)
-            report()
-    return store.finish(_joined(cells, [results[i] for i in range(len(cells))], store.plan))
+def identity_of(cells: Sequence[Cell], settings: dict[str, Any]) -> Identity:
+    grid = {"the grid": [(cell.labels, cell.seed) for cell in cells]}
+    return identify(settings | grid, [c.scenario for c in cells], [c.town for c in cells])
 
 
-def _cells(
-    make: Callable[..., fr.Scenario],
-    grid: Any,
-    fixed: dict[str, Any],
-    instances: Any,
-    seed: int,
-    reps: int,
-    checkpoints: Any,
-) -> list[Cell]:
-    """Every scenario is made first, so that a mistake in the last stops the sweep at once."""
-    if not isinstance(grid, Mapping) or not (grid or instances):
-        raise fr.FreeridingError("A sweep needs a parameter to vary, as {'delay': [0, 10]}.")
-    axes = {name: _axis(name, values) for name, values in grid.items()}
-    if instances is not None:
-        if "instance" not in make.parameters or "instance" in {*axes, *fixed}:  # type: ignore[attr-defined]
-            raise fr.FreeridingError("instances needs a parameter `instance` that is left to it.")
-        count = fr.checks.whole("instances", instances, least=1, most=MOST_CELLS)
-        axes["instance"] = _axis("instance", range(count))
-    if (count := math.prod(map(len, axes.values()))) > MOST_CELLS:
-        raise fr.FreeridingError(
-            f"A sweep may have at most {MOST_CELLS:,} cells, counting instances."
-        )
-    if both := axes.keys() & fixed.keys():
-        raise fr.FreeridingError(f"{min(both)} is both varied and fixed.")
+def play(
+    runner: Runner, cells: Sequence[Cell], reps: int, recording: Recording
+) -> dict[str, pd.DataFrame]:
+    """The tables of all the cells, in the grid's order."""
+    variants = [Variant(cell.town, cell.seed, range(reps), label=cell.name) for cell in cells]
+    runner.expect(sum(variant.work for variant in variants), len(cells) if cells[0].labels else None)
+    # Cells that can be merged must follow each other, and those with one seed share the most.
+    first: dict[Any, int] = {}
+    turns = [
+        (first.setdefault(runner.merger.setting(cell.town), i), cell.seed, i)
+        for i, cell in enumerate(cells)
+    ]
+    order = [i for *_, i in sorted(turns)]
+    totals = dict(zip(order, runner.play((variants[i] for i in order), recording), strict=True))
 
-    cells: list[Cell] = []
-    for point in itertools.product(*axes.values()):
-        values = {name: value for name, (_, value) in zip(axes, point, strict=True)}
-        with _naming(values):
-            scenario = make(**fixed, **values)
-        if not cells:
-            rows = 10 * math.log10(scenario.horizon) if checkpoints is None else len(checkpoints)
-            size = count * len(scenario.agents) * (AGENT_BYTES + reps * rows * ROW_BYTES)
-            fr.checks.fits_in_memory("This sweep", size, "Use fewer cells, reps or checkpoints.")
-        assert scenario.origin
-        recorded = scenario.origin["parameters"]
-        labels = {
-            name: _label(recorded[name] if label is None else label)
-            for name, (label, _) in zip(axes, point, strict=True)
-        }
-        cells.append(
-            Cell(labels, scenario, instance_seed(seed, values["instance"]) if instances else seed)
-        )
-    for name, axis in axes.items():
-        if len({cell.labels[name] for cell in cells}) < len(axis):
-            raise fr.FreeridingError(f"Two values of {name} read the same. Give each once.")
-    return cells
-
-
-def _rounds(checkpoints: Any) -> list[int]:
-    return sorted(fr.checks.whole("A checkpoint", t) for t in pd.Series(checkpoints).tolist())
-
-
-def _axis(name: str, values: Any) -> list[tuple[Any, Any]]:
-    if isinstance(values, Mapping) and values:
-        return list(values.items())
-    if isinstance(values, Iterable) and not isinstance(values, str):
-        listed = [(None, value) for value in itertools.islice(values, MOST_CELLS + 1)]
-        if listed:
-            return listed
-    raise fr.FreeridingError(f"The values of {name} must be a list, not {values!r}.")
-
-
-def _label(value: Any) -> Any:
-    if isinstance(value, list):
-        return "+".join(map(str, value)) or "none"
-    return value if isinstance(value, bool | int | float) else str(value)
-
-
-@contextlib.contextmanager
-def _naming(labels: Mapping[str, Any]) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        cell = ", ".join(f"{name}={value}" for name, value in labels.items())
-        raise fr.FreeridingError(f"In the cell {cell}: {fr.explain(error)}") from error
-
-
-def _run(
-    cells: dict[int, Cell], options: dict[str, Any], executor: Executor | None, report: Any
-) -> Any:
-    """Yields each cell's number and result as it finishes."""
-    if executor is None:
-        for i, cell in cells.items():
-            with _naming(cell.labels):
-                result = fr.run(cell.scenario, seed=cell.seed, progress=report, **options)
-            yield i, result
-        return
-    futures = {}
-    try:
-        for i, cell in cells.items():
-            with _naming(cell.labels):
-                work = functools.partial(fr.run, cell.scenario, seed=cell.seed, **options)
-                futures[executor.submit(_call, fr.by_value(work))] = i
-        for future in as_completed(futures):
-            with _naming(cells[futures[future]].labels):
-                result = future.result()
-            yield futures[future], result
-    finally:
-        for future in futures:
-            future.cancel()
-
-
-def _call(parcel: bytes) -> fr.Result:
-    return pickle.loads(parcel)()
-
-
-def _joined(cells: list[Cell], results: list[fr.Result], plan: dict[str, Any]) -> fr.Result:
-    labels = pd.DataFrame([cell.labels for cell in cells]).add_prefix("param_")
+    labels = pd.DataFrame([cell.labels for cell in cells]).add_prefix(LABEL)
     labels = labels.astype(dict.fromkeys(labels.columns[labels.dtypes == "object"], "str"))
-    # 7 in one cell and "7" in another could not be told apart on disk.
-    mixed = any(len({str(r.arms[c].dtype) for r in results}) > 1 for c in ("agent", "arm"))
-    tables = {}
-    for name in results[0].tables:
-        parts = [result.tables[name] for result in results]
-        if mixed:
-            parts = [
-                p.assign(**{c: p[c].map(str).astype("str") for c in NAME_COLUMNS if c in p})
-                for p in parts
-            ]
-        front = labels.loc[labels.index.repeat([len(part) for part in parts])]
-        tables[name] = pd.concat(
-            [front.reset_index(drop=True), pd.concat(parts, ignore_index=True)], axis=1
-        )
-    manifests = [result.manifest for result in results]
-    return fr.Result.of(
-        tables,
+    in_order = [totals.pop(i) for i in range(len(cells))]
+    return tables.build([cell.town for cell in cells], in_order, recording, labels)
+
+
+def _manifest(
+    cells: list[Cell], instances: int | None, settings: dict[str, Any], recording: Recording
+) -> dict[str, Any]:
+    varied = [name for name in cells[0].labels if not (instances and name == "instance")]
+    horizons, reader = {cell.town.horizon for cell in cells}, Fingerprinter()
+    described = [
         {
-            **manifests[0],
-            "seed": plan["seed"],
-            "notes": [
-                *dict.fromkeys(note for each in manifests for note in each["notes"]),
-                *changes_of_policy(cells, plan["varied"]),
-            ],
-            "warnings": warnings_of(cells),
-            "horizon": max(each["horizon"] for each in manifests),
-            "engine": "+".join(sorted({each["engine"] for each in manifests})),
-            "checkpoints": sorted({t for each in manifests for t in each["checkpoints"]}),
-            "sweep": plan,
-        },
-    )
+            "labels": cell.labels,
+            "given": cell.given,
+            "scenario": cell.scenario.origin,
+            "fingerprint": fingerprint_of(cell.town, reader),
+            "warnings": list(cell.scenario.warnings),
+        }
+        for cell in cells
+    ]
+    notes = dict.fromkeys(note for cell in cells for note in cell.scenario.notes)
+    return settings | {
+        "scenario": cells[0].scenario.origin,
+        "notes": [*notes, *changes_of_policy(cells, varied)],
+        "warnings": warnings_of(cells),
+        "horizon": max(horizons),
+        "checkpoints": sorted({t for horizon in horizons for t in recording.rounds(horizon)}),
+        "sweep": {"varied": varied, "instances": instances, "cells": described, **settings},
+    }

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import freeriding as fr
-from freeriding.analysis.measures.cells import Cell
+from freeriding.analysis.experiments.grid import Cell
 
 
 def changes_of_policy(cells: list[Cell], varied: list[str]) -> Iterator[str]:
@@ -41,6 +41,5 @@ def warnings_of(cells: list[Cell]) -> list[str]:
     doubtful = [cell for cell in cells if cell.scenario.warnings]
     if not doubtful:
         return []
-    first = ", ".join(f"{name}={label}" for name, label in doubtful[0].labels.items())
     more = f" (and {len(doubtful) - 1:,} more with a warning)" if len(doubtful) > 1 else ""
-    return [f"In the cell {first}{more}: {text}" for text in doubtful[0].scenario.warnings]
+    return [f"In {doubtful[0].name}{more}: {text}" for text in doubtful[0].scenario.warnings]

@@ -1,56 +1,73 @@
 """A sweep's result, taken apart into its cells. A plain run is one cell with no labels."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 import freeriding as fr
+from freeriding.errors import unknown
+from freeriding.provenance.parameters import recorded
+from freeriding.results.result import LABEL
 
 
-class Cell(NamedTuple):
-    labels: dict[str, Any]
-    scenario: fr.Scenario
-    seed: int
+def cell(result: fr.Result, **values: Any) -> fr.Result:
+    """One town of a sweep, as a result of its own. A parameter left out takes its first value.
 
-
-def cell(result: fr.Result, **labels: Any) -> fr.Result:
-    """One town of a sweep, as a result of its own. A parameter left out takes its first value."""
-    plan = result.manifest["sweep"] if varied(result) or over_instances(result) else None
-    if plan is None:
+    Each value is a label, or what the grid was given.
+    """
+    if not isinstance(result, fr.Sweep):
         raise fr.FreeridingError("cell takes a sweep.")
-    for name in labels:
-        fr.checks.one_of("varied parameter", name, plan["cells"][0]["labels"])
-    fitting = [c for c in plan["cells"] if labels.items() <= c["labels"].items()]
-    if not fitting:
-        raise fr.FreeridingError(f"The sweep has no cell with {labels}.")
+    labels = {name: label_of(result, name, value) for name, value in values.items()}
+    found = next(each for each in result.cells if labels.items() <= each["labels"].items())
     tables = {}
     for name, table in result.tables.items():
-        for parameter, label in fitting[0]["labels"].items():
-            column = table[f"param_{parameter}"]
+        for parameter, label in found["labels"].items():
+            column = table[LABEL + parameter]
             table = table[column == (str(label) if column.dtype.kind == "O" else label)]
             table = table.drop(columns=column.name)
         tables[name] = table.reset_index(drop=True)
-    manifest = {key: value for key, value in result.manifest.items() if key != "sweep"}
+    manifest = {k: v for k, v in result.manifest.items() if k not in ("sweep", "identity")}
     rounds = np.unique(tables["regret"].t).tolist()
-    manifest |= {"scenario": fitting[0]["scenario"], "checkpoints": rounds, "horizon": rounds[-1]}
-    manifest["warnings"] = fitting[0].get("warnings", [])
-    if plan["instances"]:
-        manifest["seed"] = instance_seed(manifest["seed"], fitting[0]["labels"]["instance"])
+    manifest |= {"scenario": found["scenario"], "checkpoints": rounds, "horizon": rounds[-1]}
+    manifest["warnings"] = found.get("warnings", [])
+    if result.instances:
+        manifest["seed"] = instance_seed(manifest["seed"], found["labels"]["instance"])
     return fr.Result.of(tables, manifest)
 
 
+def label_of(sweep: fr.Sweep, name: str, value: Any) -> Any:
+    """The label of a parameter's value, which may be given as a label, or as the grid had it."""
+    fr.checks.one_of("varied parameter", name, sweep.cells[0]["labels"])
+    labels = [each["labels"][name] for each in sweep.cells]
+    given = [
+        each.get("given", {}).get(name, label)
+        for each, label in zip(sweep.cells, labels, strict=True)
+    ]
+    parsed = [each["scenario"]["parameters"][name] for each in sweep.cells]
+    text = as_label(recorded(value))
+    # A mapping's labels come first, since they may read like other values.
+    for forms in labels, given, map(as_label, parsed):
+        for label, form in zip(labels, forms, strict=True):
+            if form == text or str(form) == str(text):
+                return label
+    raise unknown(f"value of {name}", text, dict.fromkeys(labels))
+
+
+def as_label(value: Any) -> Any:
+    """A recorded value as it stands in a `param_` column."""
+    if isinstance(value, list):
+        return "+".join(map(str, value)) or "none"
+    return value if isinstance(value, bool | int | float) else str(value)
+
+
 def varied(result: fr.Result) -> list[str]:
-    """The columns that tell a sweep's cells apart."""
+    """The columns that tell a sweep's cells apart. Anything but a run or a sweep is refused."""
     if not isinstance(result, fr.Result):
         kind = type(result).__name__
-        raise fr.FreeridingError(f"This takes the Result of fr.run or fr.load, not a {kind}.")
-    return [f"param_{name}" for name in result.manifest.get("sweep", {}).get("varied", [])]
-
-
-def over_instances(result: fr.Result) -> bool:
-    return bool(result.manifest.get("sweep", {}).get("instances"))
+        raise fr.FreeridingError(f"This takes the Result of a run or a sweep, not this {kind}.")
+    return result.cell_columns
 
 
 def split(table: pd.DataFrame, columns: list[str]) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
@@ -61,7 +78,7 @@ def split(table: pd.DataFrame, columns: list[str]) -> Iterator[tuple[dict[str, A
 def towns(result: fr.Result, *names: str) -> Iterator[tuple[Any, ...]]:
     """For each town of a result: its labels, and its rows of each of these tables."""
     varied(result)
-    columns = [column for column in result.agents if column.startswith("param_")]
+    columns = result.town_columns
     tables = [result.tables[name] for name in names]
     parts = [{tuple(k.values()): rows for k, rows in split(table, columns)} for table in tables]
     for labels, _ in split(result.agents, columns):
@@ -73,7 +90,7 @@ def cells(result: fr.Result) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
     """Each cell's labels and rows of regret, in which `rep` numbers the independent units."""
     columns = varied(result)
     for labels, rows in split(result.regret, columns):
-        yield labels, rows.assign(rep=rows.param_instance) if over_instances(result) else rows
+        yield labels, rows.assign(rep=rows.param_instance) if result.instances else rows
 
 
 def each_cell(result: fr.Result, function: Callable[[pd.DataFrame], pd.DataFrame]) -> pd.DataFrame:

@@ -21,12 +21,12 @@ class Pairing:
 
     @functools.cached_property
     def has_one_taste(self) -> bool:
-        def is_one(arms: pd.DataFrame) -> bool:
-            arms = arms[arms.rep == arms.rep.min()]
-            towns = [column for column in arms if column.startswith("param_")]
-            return (arms.groupby([*towns, "arm"], sort=False)["mean"].nunique() == 1).all()
+        def is_one(result: fr.Result) -> bool:
+            arms = result.arms[result.arms.rep == result.arms.rep.min()]
+            means = arms.groupby([*result.town_columns, "arm"], sort=False)["mean"]
+            return (means.nunique() == 1).all()
 
-        return all(is_one(result.arms) for result in self.results)
+        return all(map(is_one, self.results))
 
     def like_with_like(
         self, rows: pd.DataFrame, base: pd.DataFrame

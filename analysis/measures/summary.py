@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 import freeriding as fr
-from freeriding.analysis.measures.cells import cells, each_cell, labelled, over_instances, varied
+from freeriding.analysis.measures.cells import cells, each_cell, label_of, labelled, varied
 from freeriding.analysis.measures.intervals import interval, proportion
 from freeriding.analysis.measures.pairing import Pairing
+from freeriding.results.result import LABEL
 
 VALUES = "regret", "realized_regret", "hindsight_regret", "reward", "pulls"
 By = Literal["role", "agent"]
@@ -85,20 +86,18 @@ def compare(
             raise fr.FreeridingError("The horizons differ. Give t, a round that both recorded.")
         return difference(*(next(cells(each))[1] for each in (result, against))).reset_index()
 
-    names = [column.removeprefix("param_") for column in varied(result)]
-    if against is None and len(names) != 1:
+    varied(result)
+    if not isinstance(result, fr.Sweep) or (against is None and len(result.varied) != 1):
         raise fr.FreeridingError("Name a varied parameter to compare along, or a second result.")
-    along = "param_" + fr.checks.one_of(
-        "varied parameter", (against or names[0]).removeprefix("param_"), names
-    )
+    name = (against or result.varied[0]).removeprefix(LABEL)
+    along = LABEL + fr.checks.one_of("varied parameter", name, result.varied)
     found = {tuple(labels.items()): rows for labels, rows in cells(result)}
-    values = {str(dict(key)[along]): dict(key)[along] for key in found}
-    if baseline is None:
-        baseline = result.manifest["sweep"]["cells"][0]["labels"][along.removeprefix("param_")]
-    if isinstance(baseline, int | float):
-        baseline = next((v for v in values.values() if v == baseline), baseline)
-    base = values[fr.checks.one_of("baseline", str(baseline), values)]
-    if len(values) < 2:
+    values = [dict(key)[along] for key in found]
+    label = (
+        result.cells[0]["labels"][name] if baseline is None else label_of(result, name, baseline)
+    )
+    base = next(value for value in values if value == label or value == str(label))
+    if len(set(values)) < 2:
         raise fr.FreeridingError(f"{along} has one value, so there is nothing to compare.")
     return labelled(
         (
@@ -115,7 +114,8 @@ def consensus(result: fr.Result, *, level: float = 0.95) -> pd.DataFrame:
 
     An agent ends there if it pulls no other between the last two checkpoints.
     """
-    if over_instances(result):
+    varied(result)
+    if result.instances:
         raise fr.FreeridingError("consensus counts replications, so it takes one instance.")
 
     def share(rows: pd.DataFrame) -> pd.DataFrame:

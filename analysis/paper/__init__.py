@@ -1,11 +1,7 @@
 """The whole paper, checked: its figures, its theorems, and values from other implementations."""
 
-import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import pandas as pd
 
@@ -14,49 +10,53 @@ from freeriding import scenarios
 from freeriding.analysis.paper.claims import CLAIMS
 from freeriding.analysis.paper.lab import Lab
 from freeriding.analysis.paper.references import REFERENCES
-from freeriding.analysis.presentation.export import write_csv
+from freeriding.analysis.presentation.answers import write_files
 from freeriding.analysis.presentation.plots import plot_regret, save_plot
+from freeriding.provenance.identity import identify
+from freeriding.results.result import stamped
+from freeriding.running.experiment import Options, experiment
+from freeriding.running.runner import Runner
+
+WORK = 3.0e9  # roughly, in pulls and deliveries; it sets only the pace of the progress bar
 
 
-@dataclass(frozen=True)
-class Review:
-    claims: pd.DataFrame
-    references: pd.DataFrame
-    figures: dict[str, fr.Result]
+class Review(fr.Answer):
+    """Its tables are `claims` and `references`."""
 
     @property
     def passed(self) -> bool:
         return bool((self.claims.verdict == "supported").all() and self.references.agrees.all())
 
-    def save(self, folder: str | os.PathLike[str]) -> Path:
-        with fr.new_folder(folder) as draft:
-            write_csv({"claims": self.claims, "references": self.references}, draft)
-            for name, result in self.figures.items():
-                ax = plot_regret(result, value="hindsight_regret")
-                ax.set(xscale="linear", ylabel="mean realized regret (Section 6)")
-                save_plot(ax, draft / f"{name}.png")
-        return Path(folder)
 
+def check_paper(*, seed: int = 0, **options: Unpack[Options]) -> Review:
+    """Run every check. A simulation supports a theorem on its instances, and does not prove it.
 
-def check_paper(
-    *, seed: int = 0, jobs: int | None = None, progress: Callable[[float], None] | None = None
-) -> Review:
-    """Run every check. A simulation supports a theorem on its instances, and does not prove it."""
-    lab, bar = Lab(seed, jobs), fr.shown(progress)
-    experiments = [_figures, *CLAIMS, *REFERENCES]
-    found: list[Any] = []
-    # Several at a time, so that some can run while others wait to be compiled.
-    pool = ThreadPoolExecutor(1 if jobs == 1 else 6)
-    try:
-        for future in [pool.submit(experiment, lab) for experiment in experiments]:
-            found.append(future.result())
-            bar(len(found) / len(experiments))
-    finally:
-        pool.shutdown(cancel_futures=True)
-    figures, claims, references = found[0], found[1 : 1 + len(CLAIMS)], found[1 + len(CLAIMS) :]
-    return Review(
-        pd.DataFrame(claims), pd.DataFrame(row for rows in references for row in rows), figures
-    )
+    options: as for `sweep`. A folder in `out` gets the paper's two figures too.
+    """
+    seed = fr.checks.whole("seed", seed)
+    figures: dict[str, fr.Result] = {}
+
+    def work(runner: Runner) -> fr.Answer:
+        runner.expect(WORK, announce=True)
+        lab = Lab(seed, runner)
+        figures.update(_figures(lab))
+        tables = {
+            "claims": pd.DataFrame(claim(lab) for claim in CLAIMS),
+            "references": pd.DataFrame(row for rows in REFERENCES for row in rows(lab)),
+        }
+        manifest = {"question": "paper", "arguments": {"seed": repr(seed)}, "seed": seed}
+        return fr.Answer(tables, stamped(manifest | {"scenarios": [], "notes": [], "warnings": []}))
+
+    def draw(answer: fr.Answer, folder: Path) -> None:
+        write_files(answer, folder)
+        for name, result in figures.items():
+            ax = plot_regret(result, value="hindsight_regret")
+            ax.set(xscale="linear", ylabel="mean realized regret (Section 6)")
+            save_plot(ax, folder / f"{name}.png")
+
+    settings = {"the question": "paper", "seed": seed}
+    answer = experiment(work, lambda: identify(settings), options, draw)
+    return Review(answer.tables, answer.manifest)
 
 
 def _figures(lab: Lab) -> dict[str, fr.Result]:

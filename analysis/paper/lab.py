@@ -8,22 +8,23 @@ import pandas as pd
 
 import freeriding as fr
 from freeriding.analysis.measures.summary import by_round
+from freeriding.engines.ledger import Recording
+from freeriding.running.runner import Runner
+from freeriding.running.single import result_of
+from freeriding.running.variant import Variant
 
 
 class Lab(NamedTuple):
     seed: int
-    jobs: int | None
+    runner: Runner
 
-    def run(self, scenario: fr.Scenario, reps: int, **options: Any) -> fr.Result:
-        return fr.run(
-            scenario,
-            reps=reps,
-            seed=self.seed,
-            jobs=self.jobs,
-            progress=lambda _: None,
-            warn=False,
-            **options,
-        )
+    def run(
+        self, scenario: fr.Scenario, reps: int, checkpoints: Any = None, hindsight: bool = False
+    ) -> fr.Result:
+        variant = Variant(scenario.town(), self.seed, range(reps))
+        recording = Recording.checked(checkpoints, False, hindsight)
+        (totals,) = self.runner.play([variant], recording)
+        return result_of(scenario, variant, recording, totals, self.runner.engine)
 
 
 def regret(result: fr.Result, agent: Hashable) -> pd.DataFrame:

@@ -33,8 +33,8 @@ def theorem9_gamma(scenario: fr.Scenario, agent: Hashable = None) -> float:
         raise fr.FreeridingError("Theorem 9 needs neighbours, and the scenario has no graph.")
     # Only the edges that UCBMeanGreedy could use
     probe = rider.replace(policy=fr.LinearGreedy(coefficients=mix))
-    graph: Any = scenario.replace(agents={**scenario.agents, name: probe}).unfolded().graph
-    sources = list(mix or graph[name])
+    town = scenario.replace(agents={**scenario.agents, name: probe}).town()
+    sources = list(mix or town.names[town.unfolded(town.names.tolist().index(name))["observed"]])
     contexts = [scenario.agents[p].context for p in sources]
     if not sources or any(context is None for context in (rider.context, *contexts)):
         raise fr.FreeridingError(f"Theorem 9 needs contexts, for {name} and for a neighbour.")

@@ -8,11 +8,12 @@ from typing import Any
 import pandas as pd
 
 import freeriding as fr
+from freeriding.results.folders import new_folder
 
 
-def export(result: fr.Result, folder: str | os.PathLike[str]) -> Path:
+def export(result: fr.Result | fr.Answer, folder: str | os.PathLike[str]) -> Path:
     """Write each table to a new folder as CSV."""
-    with fr.new_folder(folder) as draft:
+    with new_folder(folder) as draft:
         write_csv(result.tables, draft)
     return Path(folder)
 

@@ -14,36 +14,32 @@ import pandas as pd
 
 import freeriding as fr
 from freeriding import scenarios
-from freeriding.analysis.measures.cells import cell, cells, over_instances, varied
+from freeriding.analysis.measures.cells import cell, cells, varied
 from freeriding.analysis.measures.inequality import burden, gini
 from freeriding.analysis.measures.intervals import in_words, interval
 from freeriding.analysis.measures.summary import samples, summary
-from freeriding.analysis.presentation import plots
+from freeriding.analysis.presentation import answers, plots
 from freeriding.provenance.origin import is_text
+from freeriding.results.result import LABEL
 
 MOST_AGENTS = 20_000  # rows of the table
 MOST_ROLES = 60
+TITLES = {
+    "burden": "Who carries {}",
+    "contributions": "Who carries {}",
+    "game": "Explore or ride, in {}",
+    "subscriptions": "What a subscription is worth in {}",
+    "reviews": "What reviews are worth in {}",
+    "paper": "The paper, checked",
+}
 
 
-def report(result: fr.Result, file: str | os.PathLike[str]) -> Path:
-    """Write the report of a run or a sweep. An earlier report of that name is replaced."""
-    roles, agents = summary(result), summary(result, by="agent")
-    labels, manifest = varied(result), result.manifest
-    agents = agents.sort_values("mean", ascending=False, kind="stable")
+def report(result: fr.Result | fr.Answer, file: str | os.PathLike[str]) -> Path:
+    """Write the report of a run, a sweep or an answer. An earlier one of that name is replaced."""
+    contents = _of_answer(result) if isinstance(result, fr.Answer) else _of_result(result)
     template = resources.files(__package__).joinpath("report.html").read_text("utf-8")
     page = jinja2.Template(template, autoescape=True, trim_blocks=True).render(
-        title=_name(manifest) or "a town",
-        answer=_sweep_answer(result, roles) if labels else _answer(result, roles),
-        basis=_basis(result),
-        notes=result.notes,
-        warnings=_warnings(result, roles),
-        roles=_table(roles.head(MOST_ROLES), [*labels, "role"]),
-        more_roles=max(0, len(roles) - MOST_ROLES),
-        pictures=_pictures(result),
-        agents=_table(agents.head(MOST_AGENTS), [*labels, "agent", "role"]),
-        more_agents=max(0, len(agents) - MOST_AGENTS),
-        command=command(manifest),
-        manifest=manifest,
+        notes=result.notes, manifest=result.manifest, **contents
     )
     path = Path(file)
     draft = path.with_name(f".{path.name}.draft")
@@ -53,6 +49,48 @@ def report(result: fr.Result, file: str | os.PathLike[str]) -> Path:
     finally:
         draft.unlink(missing_ok=True)
     return path
+
+
+def _of_result(result: fr.Result) -> dict[str, Any]:
+    roles, agents, labels = summary(result), summary(result, by="agent"), varied(result)
+    agents = agents.sort_values("mean", ascending=False, kind="stable")
+    return {
+        "title": f"Who paid in {_name(result.manifest['scenario']) or 'a town'}",
+        "answer": _sweep_answer(result, roles) if labels else _answer(result, roles),
+        "basis": _basis(result.instances, result.manifest["reps"]),
+        "warnings": _warnings(result, roles),
+        "summaries": [_table("", roles, [*labels, "role"], most=MOST_ROLES)],
+        "pictures": _encoded(_pictures(result)),
+        "details": [_table("Agents", agents, [*labels, "agent", "role"])],
+        "command": command(result),
+    }
+
+
+def _of_answer(answer: fr.Answer) -> dict[str, Any]:
+    said, manifest, origins = answers.parts(answer), answer.manifest, answer.manifest["scenarios"]
+    grids, details = [part for part in said if isinstance(part, answers.Grid)], []
+    if "claims" in answer.tables:
+        grids.append(answers.Grid("", list(answer.claims), answer.claims.to_numpy().tolist()))
+    if (table := answer.tables.get("contributions")) is not None:
+        table = table.sort_values("net_ride", ascending=False, kind="stable")
+        title = "Agents, by what they receive beyond what they give"
+        details.append(_table(title, table, ["agent", "role"], "net_ride", manifest["level"]))
+    if (table := answer.tables.get("profiles")) is not None:
+        labels = [column for column in ("explorers", "who", "equilibrium") if column in table]
+        details.append(_table("Profiles", table, labels, "total", manifest["level"]))
+    name = _name(origins[0]) if origins else None
+    parameters = origins[0]["parameters"] if origins and origins[0] else {}
+    return {
+        "title": TITLES[answer.question].format(name or "a town"),
+        "answer": [part for part in said if isinstance(part, str)],
+        "basis": _basis(len(origins) if origins[1:] else None, manifest["reps"]) if origins else "",
+        "warnings": answer.warnings,
+        "summaries": [_sortable(grid) for grid in grids],
+        "pictures": _encoded({caption: ax for _, caption, ax in answers.pictures(answer)}),
+        "details": details,
+        "settings": parameters | manifest["arguments"],
+        "can_rerun": bool(name or not origins),
+    }
 
 
 def _warnings(result: fr.Result, roles: pd.DataFrame) -> list[str]:
@@ -83,7 +121,7 @@ def _answer(result: fr.Result, roles: pd.DataFrame) -> list[str]:
             f"The role {rider} paid the least, {least}.",
             f"The difference is {difference} (95% interval: {bounds}). {sure}",
         ]
-    if "sweep" not in result.manifest and result.manifest["reps"] > 1 and len(result.agents) > 1:
+    if not result.instances and result.manifest["reps"] > 1 and len(result.agents) > 1:
         shares = burden(result).groupby("role")[["pull_share", "regret_share"]].sum().loc[payer]
         if len(ranked) > 1 and shares.regret_share > 0:
             lines.append(
@@ -101,7 +139,7 @@ def _sweep_answer(result: fr.Result, roles: pd.DataFrame) -> list[str]:
     for role in order[:5]:
         ends = roles[roles.role == role].sort_values("mean", kind="stable").iloc[[0, -1]]
         where = [
-            ", ".join(f"{c.removeprefix('param_')}={row[c]}" for c in varied(result))
+            ", ".join(f"{name}={row[LABEL + name]}" for name in result.varied)
             for _, row in ends.iterrows()
         ]
         least, most = (f"{mean} (95% interval: {bounds})" for mean, bounds in in_words(ends))
@@ -115,33 +153,39 @@ def _sweep_answer(result: fr.Result, roles: pd.DataFrame) -> list[str]:
     return lines
 
 
-def _basis(result: fr.Result) -> str:
-    manifest = result.manifest
-    if over_instances(result):
-        return f"Intervals are over {manifest['sweep']['instances']:,} random towns."
-    if manifest["reps"] == 1:
+def _basis(instances: int | None, reps: int) -> str:
+    if instances:
+        return f"Intervals are over {instances:,} random towns."
+    if reps == 1:
         return "One replication gives no interval."
-    return (
-        f"Intervals are over {manifest['reps']:,} replications, and hold for the town that was run."
-    )
+    return f"Intervals are over {reps:,} replications, and hold for the town that was run."
 
 
-def _table(table: pd.DataFrame, labels: list[str]) -> dict[str, Any]:
-    """Each cell as its text and the key to sort it by."""
-    rows = [
-        [*((name, name) for name in names), (mean, key), (bounds, key)]
-        for names, key, (mean, bounds) in zip(
-            table[labels].astype(object).to_numpy(), table["mean"], in_words(table), strict=True
-        )
-    ]
-    header = [*(label.removeprefix("param_") for label in labels), "mean regret", "95% interval"]
-    return {"header": header, "rows": rows}
+def _table(
+    title: str,
+    table: pd.DataFrame,
+    labels: list[str],
+    name: str = "mean",
+    level: float = 0.95,
+    most: int = MOST_AGENTS,
+) -> dict[str, Any]:
+    grid = answers.estimates(title, table.head(most), labels, name, level)
+    grid.header[-2] = "mean regret" if name == "mean" else name.replace("_", " ")
+    return _sortable(grid, table[name].tolist()) | {"more": max(0, len(table) - most)}
 
 
-def _pictures(result: fr.Result) -> dict[str, str]:
+def _sortable(grid: answers.Grid, estimates: list[float] | None = None) -> dict[str, Any]:
+    """Each cell as its text and the key to sort it by. `estimates` are the last two columns'."""
+    rows = [[(cell, str(cell).replace(",", "").rstrip("%")) for cell in row] for row in grid.rows]
+    for row, estimate in zip(rows, estimates or (), strict=False):
+        row[-2:] = [(text, str(estimate)) for text, _ in row[-2:]]
+    return {"title": grid.title, "header": grid.header, "rows": rows}
+
+
+def _pictures(result: fr.Result) -> dict[str, Any]:
     axes = {"Regret over time": plots.plot_regret(result)}
     town, which = result, ""
-    if "sweep" in result.manifest:
+    if isinstance(result, fr.Sweep):
         town, which = cell(result), ", in the sweep's first town"
     if varied(result):
         axes = {"Regret across the sweep": plots.plot_sweep(result)} | axes
@@ -151,6 +195,10 @@ def _pictures(result: fr.Result) -> dict[str, str]:
         axes[f"The Lorenz curve of regret{which}"] = plots.plot_lorenz(town)
     if town.pulls is not None:
         axes[f"Who pulled what{which}"] = plots.plot_pulls(town)
+    return axes
+
+
+def _encoded(axes: dict[str, Any]) -> dict[str, str]:
     pictures = {}
     for caption, ax in axes.items():
         plots.save_plot(ax, png := io.BytesIO())
@@ -158,9 +206,9 @@ def _pictures(result: fr.Result) -> dict[str, str]:
     return pictures
 
 
-def _name(manifest: dict[str, Any]) -> str | None:
+def _name(origin: dict[str, Any] | None) -> str | None:
     """What the command line calls the scenario."""
-    if (origin := manifest["scenario"]) is None:
+    if origin is None:
         return None
     module, function = origin["function"].split(":")
     if module.startswith("freeriding.scenarios."):
@@ -169,24 +217,24 @@ def _name(manifest: dict[str, Any]) -> str | None:
     return source and Path(source["path"]).name
 
 
-def command(manifest: dict[str, Any]) -> str | None:
+def command(result: fr.Result) -> str | None:
     """The command that gives the same numbers, if the scenario can be written as one."""
-    if (name := _name(manifest)) is None:
+    manifest = result.manifest
+    if (name := _name(manifest["scenario"])) is None:
         return None
-    plan = manifest.get("sweep") or {"cells": [manifest], "varied": [], "instances": None}
-    origins = [each["scenario"] for each in plan["cells"]]
+    origins = [each["scenario"] for each in getattr(result, "cells", [manifest])]
     if not all(is_text(origin, name) for origin in origins for name in origin["parameters"]):
         return None
     made = [origin["parameters"] | origin.get("literals", {}) for origin in origins]
     builtin = scenarios.NAMED.get(name)
     defaults = inspect.signature(builtin).parameters if builtin else {}
-    words = ["freeriding", "sweep" if "sweep" in manifest else "run", name]
-    for parameter in dict.fromkeys([*plan["varied"], *made[0]]):
+    words = ["freeriding", "sweep" if isinstance(result, fr.Sweep) else "run", name]
+    for parameter in dict.fromkeys([*result.varied, *made[0]]):
         values = list(dict.fromkeys(_typed(each[parameter]) for each in made))
-        if parameter in plan["varied"]:
+        if parameter in result.varied:
             words += ["--vary", f"{parameter}={','.join(values)}"]
-        elif parameter == "instance" and plan["instances"]:
-            words += ["--instances", str(plan["instances"])]
+        elif parameter == "instance" and result.instances:
+            words += ["--instances", str(result.instances)]
         elif parameter not in defaults or values[0] != _typed(defaults[parameter].default):
             words += ["--set", f"{parameter}={values[0]}"]
     return shlex.join([*words, "--reps", str(manifest["reps"]), "--seed", str(manifest["seed"])])

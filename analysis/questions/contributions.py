@@ -3,73 +3,151 @@
 import functools
 import itertools
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
+from typing import Any, Unpack
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 
 import freeriding as fr
-from freeriding.analysis.measures.inequality import rankings
+from freeriding.analysis.measures.inequality import burden, gini, lorenz, rankings
 from freeriding.analysis.measures.intervals import bracketed, estimate, ratio
-from freeriding.analysis.questions.trials import Progress, Towns, Trials, recast, warn_of
+from freeriding.analysis.questions import shapley
+from freeriding.analysis.questions.trials import Scenarios, Tables, Trials, own_copies
+from freeriding.engines.ledger import Recording
+from freeriding.model.town import Town
+from freeriding.results import tables
+from freeriding.running.experiment import Options
+from freeriding.running.single import result_of
+from freeriding.running.variant import Variant
 
-EXACT_UP_TO = 8  # watched agents
+EXACT_UP_TO = 8  # colours, which are the players of the largest game or a few more
 BLOCKS = 8  # independent samples of coalitions, where there are more
+SHARE_REPS = 100  # at the least, for the shares of regret, which need only the town as it is
+
+Policies = fr.Policy | Sequence[fr.Policy]
 
 
 def contributions(
-    scenario: Towns,
+    scenario: Scenarios,
     reps: int = 16,
     seed: int = 0,
     *,
-    alone: fr.Policy | Sequence[fr.Policy] = (),
+    alone: Policies = (),
     exact: bool | None = None,
     level: float = 0.95,
-    progress: Progress = None,
+    **options: Unpack[Options],
 ) -> pd.DataFrame:
     """A row for each agent, with `received`, `given` and `net_ride`, each with its interval.
 
     alone: self-reliant policies. `gain` is then the regret saved against the best of them.
-    exact: run every coalition; by default if at most eight agents are watched.
+    exact: run every coalition; by default where that takes at most 256 runs.
+    options: `jobs`, `engine`, `executor`, `progress` and `out`, as for `sweep`.
     """
-    warn_of(originals := Trials(scenario, reps, seed).towns)
-    towns = [town.unfolded() for town in originals]
-    watched = {v for town in towns for _, v, edge in town.graph.edges(data=True) if fr.shows(edge)}  # type: ignore[union-attr]
-    players = sorted(watched, key=str)
-    exact = len(players) <= EXACT_UP_TO if exact is None else exact or len(players) < 2
-    if exact and len(players) > 20:
-        raise fr.FreeridingError(f"{len(players)} watched agents make too many coalitions to list.")
-    trials = Trials(towns, reps, seed, blocks=None if exact else BLOCKS, progress=progress)
-    rivals = [alone] if isinstance(alone, fr.Policy) else list(alone)
+    return answer(
+        "contributions", scenario, reps, seed, alone, exact, level, **options
+    ).contributions
+
+
+def who_pays(
+    scenario: Scenarios,
+    reps: int = 16,
+    seed: int = 0,
+    *,
+    alone: Policies = (),
+    exact: bool | None = None,
+    level: float = 0.95,
+    **options: Unpack[Options],
+) -> fr.Answer:
+    """All that `freeriding burden` finds. It takes what `contributions` does.
+
+    Its tables are `contributions`, `roles` and `unfairness`; and, for the first instance as it is,
+    `burden`, `lorenz` and `gini`.
+    """
+    return answer("burden", scenario, reps, seed, alone, exact, level, **options)
+
+
+def answer(
+    question: str,
+    scenario: Scenarios,
+    reps: int,
+    seed: int,
+    alone: Policies,
+    exact: bool | None,
+    level: float,
+    **options: Unpack[Options],
+) -> fr.Answer:
+    trials, rivals = Trials(scenario, reps, seed), own_copies("alone", alone)
+    trials.warn()
     for policy in rivals:
         if policy.needs:
             raise fr.FreeridingError(f"alone takes self-reliant policies, and {policy!r} is not.")
+    as_it_is = Variant(trials.towns[0], trials.seed, range(max(trials.reps, SHARE_REPS)))
+    with_shares = question == "burden"
+    if with_shares:
+        size = len(as_it_is.reps) * tables.size(as_it_is.base, Recording(checkpoints=()))
+        fr.checks.fits_in_memory("This question", size, "Use fewer agents or reps.")
 
-    # For each town or block: a row for each coalition, the empty one first and the whole one last
-    samples = [
-        _every(len(players)) if exact else _sample(len(players), np.random.default_rng([seed, u]))
-        for u in range(len(trials.towns))
-    ]
-    trials.plan(len(samples[0]) + 2 * len(rivals))
+    def work() -> tuple[Tables, dict[str, Any]]:
+        table = _flows(trials, rivals, exact, level, as_it_is.work * with_shares)
+        found = {"contributions": table, "roles": by_role(table), "unfairness": unfairness(table)}
+        return (_shares(trials, as_it_is, level) if with_shares else {}) | found, {}
 
-    def variant(c: int, town: fr.Scenario, u: int) -> fr.Scenario:
-        return _observing(town, set(itertools.compress(players, samples[u][c])), whole=c == 0)
+    arguments = {"alone": rivals, "exact": exact, "level": level}
+    return trials.answer(question, arguments, work, options, rivals)
 
-    regrets = trials.regrets([functools.partial(variant, c) for c in range(len(samples[0]))])
-    saved = np.nan_to_num(regrets[0] - regrets)  # those left out pay as they do alone
-    received, worth = saved[-1], saved.sum(axis=2)
-    given = np.zeros_like(received)
-    places = [trials.names.index(name) for name in players]
-    for u in range(len(given) if players else 0):
-        given[u, places] = shapley(samples[u % len(samples)], worth[:, u])
 
-    actual, net = regrets[0] - received, received - given
-    columns = {"received": received, "given": given, "net_ride": net}
+def _shares(trials: Trials, as_it_is: Variant, level: float) -> Tables:
+    recording = Recording(checkpoints=())
+    (totals,) = trials.runner.play([as_it_is], recording)
+    result = result_of(trials.scenarios[0], as_it_is, recording, totals, trials.runner.engine)
+    return {measure.__name__: measure(result, level=level) for measure in (burden, lorenz, gini)}
+
+
+def _flows(
+    trials: Trials, rivals: list[fr.Policy], exact: bool | None, level: float, more_work: float
+) -> pd.DataFrame:
+    trials.towns = [town.without_boards() for town in trials.towns]
+    games = {town: shapley.Games(town) for town in trials.towns}
+    colours = 1 + max(int(each.colours.max()) for each in games.values())
+    exact = colours <= EXACT_UP_TO if exact is None else bool(exact) or colours < 2
+    if exact and colours > 20:
+        raise fr.FreeridingError(f"{colours} watched agents make too many coalitions to list.")
+    if not exact:
+        trials.split(BLOCKS)
+    count = 2**colours if exact else shapley.sample_size(colours)
+    most_games = max(len(each.players) for each in games.values())
+    size = count * (2 * colours + 24 * most_games * (1 if trials.pooled else trials.reps))
+    fr.checks.fits_in_memory("This question", size, "Use fewer agents or reps.")
+    trials.plan(count + 2 * len(rivals), more=more_work)
+
+    @functools.lru_cache(2)
+    def coalitions(u: int) -> np.ndarray:
+        if exact:
+            return shapley.every_coalition(colours)
+        return shapley.sample_coalitions(colours, np.random.default_rng([trials.seed, u]))
+
+    def observing(c: int, town: Town, u: int) -> dict[str, Any]:
+        # The last item is for the colour −1, of those whom nobody observes.
+        return {"unseen": np.append(~coalitions(u)[c], False)[games[town].colours]}
+
+    regrets = trials.play([functools.partial(observing, c) for c in range(count)])
+    units = []
+    for u, town in enumerate(trials.towns):
+        blind = seeing = next(regrets)
+        costs = [games[town].costs(blind)]
+        for seeing in itertools.islice(regrets, count - 1):
+            costs.append(games[town].costs(seeing))
+        units.append((blind, seeing, games[town].values(coalitions(u), costs[0] - np.array(costs))))
+    blind, actual, given = map(np.concatenate, zip(*units, strict=True))
+    next(regrets, None)  # The batch ends only when it is asked for more.
+
+    received = blind - actual
+    columns = {"received": received, "given": given, "net_ride": received - given}
     if rivals:
         columns["gain"] = _best_alone(trials, rivals) - actual
-    table = pd.DataFrame({"agent": pd.Index(trials.names, tupleize_cols=False)})
-    table["role"] = [" or ".join(np.unique(held)) for held in trials.roles.T]
+    table = pd.DataFrame({"agent": tables.labels(trials.names)})
+    table["role"] = [" or ".join(sorted(set(held))) for held in trials.roles.T]
     table["regret"] = actual.mean(axis=0)
     for name, units in columns.items():
         table = table.assign(**estimate(units, level, name))
@@ -79,12 +157,12 @@ def contributions(
         for role in filter(trials.has, dict.fromkeys(trials.roles[0].tolist()))
         for name, units in columns.items()
     ]
-    # Both need each unit's values, which the table's means have lost.
+    # `by_role` and `unfairness` take this table, but need the units' values, which it has lost.
     table.attrs = {
         "agents": len(table),
         "exact": exact,
         "roles": roles,
-        "unfairness": [_unfairness(received, given, regrets[0].sum(axis=1), level)],
+        "unfairness": [_unfairness(received, given, blind.sum(axis=1), level)],
     }
     return table
 
@@ -111,66 +189,14 @@ def _attached(table: pd.DataFrame, name: str) -> pd.DataFrame:
     return pd.DataFrame(table.attrs[name])
 
 
-def shapley(coalitions: np.ndarray, worth: np.ndarray) -> np.ndarray:
-    """Over each size, a player's mean worth inside a coalition less the mean worth without it.
-
-    That is exact if every coalition is listed, and unbiased for a sample that treats players alike.
-    """
-    players, sizes = coalitions.shape[1], coalitions.sum(axis=1)
-    values = np.zeros(players)
-    for size in range(players + 1):
-        inside, worths = coalitions[sizes == size], worth[sizes == size]
-        if size > 0:
-            values += worths @ inside / inside.sum(axis=0)
-        if size < players:
-            values -= worths @ ~inside / (~inside).sum(axis=0)
-    values /= players
-    return values + (worth[-1] - worth[0] - values.sum()) / players  # a sample's zero-mean error
-
-
-def _every(players: int) -> np.ndarray:
-    return np.array(list(itertools.product([False, True], repeat=players)), bool)
-
-
-def _sample(players: int, rng: np.random.Generator) -> np.ndarray:
-    """For each size, groups cut from a random ring until all are covered, and their complements.
-
-    So each player is once alone, where most of the worth tends to lie, at about 2n·ln n runs.
-    """
-    groups = []
-    for size in range(1, players // 2 + 1):
-        ring = rng.permutation(players)
-        for start in range(math.ceil(players / size)):
-            groups.append((ring - start * size) % players < size)
-    return np.array(
-        [np.zeros(players, bool), *groups, *np.logical_not(groups), np.ones(players, bool)]
-    )
-
-
-def _observing(town: fr.Scenario, members: set[Hashable], *, whole: bool) -> fr.Scenario:
-    """The town with only `members` observed. Unless `whole`, it omits those that this isolates."""
-    assert town.graph is not None
-    graph = nx.DiGraph(
-        (u, v, dict(edge)) for u, v, edge in town.graph.edges(data=True) if v in members
-    )
-    graph.add_nodes_from(town.agents if whole or not graph else ())
-    reached = list(graph)
-    for name in reached:  # a policy may name a muted neighbour, who must then be there
-        for other in town.agents[name].policy.named_neighbours():
-            if other not in graph:
-                reached.append(other)
-            if not graph.has_edge(name, other):
-                graph.add_edge(name, other, sees=())
-    return town.replace(agents={name: town.agents[name] for name in graph}, graph=graph)
-
-
 def _best_alone(trials: Trials, policies: list[fr.Policy]) -> np.ndarray:
     """Each agent's regret under its best of these policies, picked on other seeds."""
 
-    def variant(policy: fr.Policy, town: fr.Scenario, _: int) -> fr.Scenario:
-        return recast(town, dict.fromkeys(town.agents, policy), graph=None)
+    def all_playing(policy: fr.Policy, town: Town, _: int) -> dict[str, Any]:
+        everyone = dict.fromkeys(range(len(town.names)), policy)
+        return {"policies": everyone, "edges": town.graph.edges[:0]}
 
-    variants = [functools.partial(variant, policy) for policy in policies]
+    variants = [functools.partial(all_playing, policy) for policy in policies]
     picks = trials.regrets(variants, elsewhere=True).mean(axis=1).argmin(axis=0)
     return np.take_along_axis(trials.regrets(variants), picks[None, None], axis=0)[0]
 

@@ -1,47 +1,51 @@
 """Each agent chooses to explore or to ride. Where does that end, and what does it cost?"""
 
 import itertools
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Unpack
 
 import pandas as pd
 
 import freeriding as fr
 from freeriding.analysis.measures.intervals import estimate, ratio
+from freeriding.analysis.questions import remedies as remedying
 from freeriding.analysis.questions.profiles import Profile, Profiles, Strategy
-from freeriding.analysis.questions.trials import Progress, Towns, Trials, warn_of
+from freeriding.analysis.questions.trials import Scenarios, Tables, Trials
+from freeriding.running.experiment import Options
 
 LISTED_UP_TO = 6  # players; with more, and not alike, best responses search the profiles
-BLOCKS = 20  # placings of players who are alike
+BLOCKS = 20  # random orders of players who are alike
 
 
-@dataclass(frozen=True)
-class Game:
-    """`profiles` has a row for each profile that was run, and the next two are rows of it."""
+class Game(fr.Answer):
+    """Its tables are `profiles`, `payoffs`, `equilibria`, `optimum` and `price_of_anarchy`.
 
-    profiles: pd.DataFrame
-    equilibria: pd.DataFrame
-    optimum: pd.DataFrame
-    payoffs: pd.DataFrame
-    price_of_anarchy: pd.DataFrame
-    complete: bool
-    """Whether every profile was run. If not, a worse equilibrium or a better optimum may exist."""
-    played: tuple[Profiles, Profile, Profile] = field(repr=False)
-    """The costs, the worst equilibrium and the optimum, for `remedies`."""
+    `profiles` has a row for each profile that was run, the equilibria and the optimum too.
+    """
+
+    def __init__(self, answer: fr.Answer, table: Profiles, arguments: dict[str, Any]) -> None:
+        super().__init__(answer.tables, answer.manifest)
+        self._table, self._arguments = table, arguments  # for `remedies`
+
+    @property
+    def complete(self) -> bool:
+        """Whether all profiles were run. If not, there may be worse equilibria or better optima."""
+        return self.manifest["complete"]
 
 
 def game(
-    scenario: Towns,
+    scenario: Scenarios,
     *,
     explore: Strategy | fr.Policy | None = None,
     ride: Strategy | fr.Policy | None = None,
     players: Sequence[Hashable] | None = None,
     alike: bool | None = None,
+    remedies: bool | Mapping[str, Any] = False,
     reps: int = 40,
     seed: int = 0,
     level: float = 0.95,
-    progress: Progress = None,
+    **options: Unpack[Options],
 ) -> Game:
     """The payoffs, the pure equilibria, the social optimum and the price of anarchy.
 
@@ -49,33 +53,101 @@ def game(
         a bare policy, an explorer publishes every pull and a rider none.
     players: who chooses; by default all explorers and riders, or else everyone.
     alike: count explorers in place of listing profiles; by default as the scenario declares.
+    remedies: whether to add the table `remedies`; or its options, as {"embargo": 50}.
+    options: `jobs`, `engine`, `executor`, `progress` and `out`, as for `sweep`.
     """
-    town = Trials(scenario, reps, seed).towns[0]
-    if any(agent.policy.needs for agent in town.agents.values()):  # Else `ride` is to listen.
-        warn_of([town])
-    alike = town.alike if alike is None else alike
-    trials = Trials(scenario, reps, seed, blocks=BLOCKS if alike else None, progress=progress)
+    trials = Trials(scenario, reps, seed)
+    first = trials.scenarios[0]
+    if any(agent.policy.needs for agent in first.agents.values()):  # Else `ride` is to listen.
+        trials.warn()
+    alike = bool(first.alike if alike is None else alike)
+    if alike:
+        trials.split(BLOCKS)
     if len(trials.towns) * trials.reps < 2:
         raise fr.FreeridingError("Telling a gain from luck takes at least two replications.")
-    chosen = _players(town, players)
-    strategies = _strategy(town, "explorer", explore, 1.0), _strategy(town, "rider", ride, 0.0)
-    table, n = Profiles(trials, chosen, *strategies, alike), len(chosen)
+    given = {"explore": _as_strategy(explore, share=1.0), "ride": _as_strategy(ride, share=0.0)}
+    strategies = [_with_policy(first, option, strategy) for option, strategy in given.items()]
+    table = Profiles(trials, _players(first, players), strategies[0], strategies[1], alike)
+    arguments: dict[str, Any] = {option: vars(strategy) for option, strategy in given.items()} | {
+        "players": None if players is None else table.players,
+        "alike": alike,
+        "level": level,
+        "remedies": remedies and _remedy_options(table, {"level": level}, remedies),
+    }
 
-    complete = alike or n <= LISTED_UP_TO
-    if complete:
-        listed = (
-            map(table.first, range(n + 1)) if alike else itertools.product([False, True], repeat=n)
+    def work() -> tuple[Tables, dict[str, Any]]:
+        found = _solve(table, level, remedying.planned(table) if remedies else 0)
+        return _with_remedies(table, *found, arguments["remedies"]) if remedies else found
+
+    policies = [strategy.policy for strategy in strategies]
+    return Game(trials.answer("game", arguments, work, options, policies), table, arguments)
+
+
+def remedies(
+    game: Game, *, embargo: float | None = None, level: float = 0.95, **options: Unpack[Options]
+) -> pd.DataFrame:
+    """A row for each remedy: who explores, the total regret, and the Gini coefficient of regret.
+
+    embargo: how long riders must wait to see a pull; by default a tenth of the horizon.
+    options: as for `game`. A folder in `out` gets the game's tables too.
+    """
+    if not isinstance(game, Game):
+        raise fr.FreeridingError(
+            "remedies takes what analysis.game returned. A folder holds no towns, so call game "
+            "again with the same out=, which opens it."
         )
-        trials.plan(n + 1 if alike else 2**n)
+    table = game._table
+    chosen = _remedy_options(table, {}, {"embargo": embargo, "level": level})
+
+    def work() -> tuple[Tables, dict[str, Any]]:
+        table.trials.plan(remedying.planned(table), "roughly ")
+        facts = {key: game.manifest[key] for key in ("complete", "equilibrium", "optimum")}
+        return _with_remedies(table, game.tables, facts, chosen)
+
+    arguments, policies = (
+        game._arguments | {"remedies": chosen},
+        [table.explore.policy, table.ride.policy],
+    )
+    return table.trials.answer("game", arguments, work, options, policies).remedies
+
+
+def _remedy_options(table: Profiles, defaults: dict[str, Any], given: Any) -> dict[str, float]:
+    chosen = defaults | (dict(given) if isinstance(given, Mapping) else {})
+    for name in chosen:
+        fr.checks.one_of("option of remedies", name, ["embargo", "level"])
+    if (embargo := chosen.get("embargo")) is None:
+        embargo = table.trials.towns[0].horizon / 10
+    return {"embargo": fr.checks.number("embargo", embargo, least=0), "level": chosen["level"]}
+
+
+def _with_remedies(
+    table: Profiles, tables: Tables, facts: dict[str, Any], chosen: dict[str, float]
+) -> tuple[Tables, dict[str, Any]]:
+    start, best = tuple(facts["equilibrium"]), tuple(facts["optimum"])
+    return tables | {"remedies": remedying.tried(table, start, best, **chosen)}, facts
+
+
+def _solve(table: Profiles, level: float, more_variants: int) -> tuple[Tables, dict[str, Any]]:
+    """The tables, and the facts that the manifest keeps for the remedies."""
+    n, trials = len(table.players), table.trials
+    complete = table.alike or n <= LISTED_UP_TO
+    if complete:
+        listed = list(
+            map(table.first, range(n + 1))
+            if table.alike
+            else itertools.product([False, True], repeat=n)
+        )
+        trials.plan(len(listed) + more_variants, "roughly " * bool(more_variants))
         table.measure(listed)
     else:
-        trials.plan(10 * n, "roughly ")
-        rest = table.best_responses(tuple(town.agents[name].role != "rider" for name in chosen))
+        trials.plan(10 * n + more_variants, "roughly ")
+        agents = trials.scenarios[0].agents
+        rest = table.best_responses(tuple(agents[name].role != "rider" for name in table.players))
         table.descend(rest)
         table.measure(table.switches(rest))
 
     totals = {profile: table.total(profile) for profile in table.costs}
-    verdicts = {profile: verdict(table, profile, level) for profile in totals}
+    verdicts = {profile: table.verdict(profile, level) for profile in totals}
     best = min(totals, key=lambda profile: totals[profile].mean())
     # Where noise leaves several undecided, those that are equilibria on the means stand for them.
     possible = [profile for profile, said in verdicts.items() if said in ("yes", "undecided")]
@@ -99,50 +171,46 @@ def game(
         | ratio(totals[p], totals[best], level, "price_of_anarchy")
         for p in ([] if worst is None else [worst])
     ]
-    return Game(
-        profiles,
-        profiles[profiles.equilibrium.isin(["yes", "undecided"])].reset_index(drop=True),
-        profiles[profiles.optimum].reset_index(drop=True),
-        _payoffs(table, level),
-        pd.DataFrame(anarchy),
-        complete,
-        (table, best if worst is None else worst, best),
+    tables = {
+        "profiles": profiles,
+        "payoffs": _payoffs(table, level),
+        "equilibria": profiles[profiles.equilibrium.isin(["yes", "undecided"])].reset_index(
+            drop=True
+        ),
+        "optimum": profiles[profiles.optimum].reset_index(drop=True),
+        "price_of_anarchy": pd.DataFrame(anarchy),
+    }
+    start = best if worst is None else worst
+    return tables, {"complete": complete, "equilibrium": list(start), "optimum": list(best)}
+
+
+def _players(scenario: fr.Scenario, players: Sequence[Hashable] | None) -> list[Hashable]:
+    if players is None:
+        players = [
+            name for name, agent in scenario.agents.items() if agent.role in ("explorer", "rider")
+        ]
+    for name in players:
+        if name not in scenario.agents:
+            fr.checks.one_of("player", repr(name), map(repr, scenario.agents))
+    return sorted(set(players) or scenario.agents, key=str)
+
+
+def _as_strategy(given: Any, share: float) -> Strategy:
+    """A manifest holds a strategy as a mapping."""
+    if isinstance(given, Mapping):
+        given = Strategy(**given)
+    strategy = given if isinstance(given, Strategy) else Strategy(given, share=share)
+    policy = strategy.policy
+    return replace(
+        strategy, policy=fr.independent(policy) if isinstance(policy, fr.Policy) else policy
     )
 
 
-def verdict(table: Profiles, profile: Profile, level: float) -> str:
-    """Whether no player gains by switching: "yes", "no", "undecided", or "not checked"."""
-    switches = table.switches(profile)
-    gains = [
-        estimate(table.temptation(profile, position), level)
-        for p, position in switches.items()
-        if p in table.costs
-    ]
-    slack = 1e-9 * abs(table.total(profile).mean())
-    if any(gain["low"] > slack for gain in gains):
-        return "no"
-    if len(gains) < len(switches):
-        return "not checked"
-    return "yes" if all(gain["high"] <= slack for gain in gains) else "undecided"
-
-
-def _players(town: fr.Scenario, players: Sequence[Hashable] | None) -> list[Hashable]:
-    if players is None:
-        players = [
-            name for name, agent in town.agents.items() if agent.role in ("explorer", "rider")
-        ]
-    for name in players:
-        if name not in town.agents:
-            fr.checks.one_of("player", repr(name), map(repr, town.agents))
-    return sorted(set(players) or town.agents, key=str)
-
-
-def _strategy(town: fr.Scenario, role: str, given: Any, share: float) -> Strategy:
-    strategy = given if isinstance(given, Strategy) else Strategy(given, share=share)
-    own = (agent.policy for agent in town.agents.values() if agent.role == role)
+def _with_policy(scenario: fr.Scenario, option: str, strategy: Strategy) -> Strategy:
+    role = "explorer" if option == "explore" else "rider"
+    own = (agent.policy for agent in scenario.agents.values() if agent.role == role)
     policy = strategy.policy or next(own, None)
     if not isinstance(policy, fr.Policy):
-        option = "explore" if role == "explorer" else "ride"
         raise fr.FreeridingError(
             f"Give {option} a policy, or the scenario an agent in the role {role}."
         )

@@ -7,16 +7,22 @@ other seeds than those that value them, so that a lucky pick is not rewarded.
 import inspect
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, Unpack
 
+import numpy as np
 import pandas as pd
 
 import freeriding as fr
 from freeriding import scenarios
 from freeriding.analysis.measures.intervals import estimate
-from freeriding.analysis.questions.trials import Progress, Towns, Trials, Variant, recast
+from freeriding.analysis.questions.trials import Changes, Scenarios, Tables, Trials, own_copies
+from freeriding.model import network
+from freeriding.model.town import Town
+from freeriding.running.experiment import Options
 
 SIGHTS = {"actions", "rewards", "context"}, {"actions", "rewards"}, {"actions"}, set[str]()
+TIERS = "none", "placements", "rates", "audiences"  # the sights in reverse
+SITES = "reviews", "stars", "popularity", "nothing"
 # Multiples of noise² for α, from next to greedy up to the default, and penalties for the ridge
 ALPHAS = 1 / 8, 1 / 4, 1 / 2, 1, 2, 4, 8
 PENALTIES = 0.01, 0.1, 1.0
@@ -46,46 +52,30 @@ def _alpha(multiple: float, noise: float) -> float:
 
 
 def subscription_values(
-    scenario: Towns,
+    scenario: Scenarios,
     *,
     policies: Iterable[fr.Policy] = (),
     reps: int = 200,
     seed: int = 0,
     level: float = 0.95,
-    progress: Progress = None,
+    **options: Unpack[Options],
 ) -> pd.DataFrame:
     """For `ads`: the clicks that each tier adds, against the same advertiser without one.
 
     policies: more policies for the subscriber to choose from.
+    options: `jobs`, `engine`, `executor`, `progress` and `out`, as for `sweep`.
     """
-    trials = Trials(scenario, reps, seed, progress=progress)
-    thousands = getattr(trials.towns[0].arms, "thousands", None)
-    if thousands is None or not trials.has("rider"):
-        raise fr.FreeridingError("subscription_values takes the scenario ads.")
-    _say_what_is_overruled(trials.towns[0], "tier", "subscriber", scenarios.ads)
-    choices = _choices(trials, "rider", _readers, policies)
-    trials.plan(len(choices) + len(SIGHTS) * (1 + FINALISTS), "at most ")
-    contest = _Contest(trials, "rider", choices, {})
-    picks = [contest.best(sight) for sight in reversed(SIGHTS)]
-    regrets = trials.regrets([_cast({"rider": pick}) for pick in picks])
-    lost = thousands * trials.mean_of("rider", regrets)
-    return pd.DataFrame(
-        {"tier": tier, "policy": repr(pick), "clicks_lost": own.mean()}
-        | estimate(lost[0] - own, level, "worth")
-        for tier, pick, own in zip(
-            ("none", "placements", "rates", "audiences"), picks, lost, strict=True
-        )
-    )
+    return subscriptions_answer(scenario, policies, reps, seed, level, **options).value
 
 
 def review_costs(
-    scenario: Towns,
+    scenario: Scenarios,
     *,
     policies: Iterable[fr.Policy] = (),
     reps: int = 40,
     seed: int = 0,
     level: float = 0.95,
-    progress: Progress = None,
+    **options: Unpack[Options],
 ) -> pd.DataFrame:
     """For `yelp`: what each way of showing reviews costs each role, against full reviews.
 
@@ -93,14 +83,76 @@ def review_costs(
     not. Readers (the role rider) then take their best reply.
 
     policies: more policies for the readers to choose from.
+    options: `jobs`, `engine`, `executor`, `progress` and `out`, as for `sweep`.
     """
-    trials = Trials(scenario, reps, seed, progress=progress)
+    return reviews_answer(scenario, policies, reps, seed, level, **options).value
+
+
+def subscriptions_answer(
+    scenario: Scenarios,
+    policies: Any,
+    reps: int,
+    seed: int,
+    level: float,
+    **options: Unpack[Options],
+) -> fr.Answer:
+    trials, more = Trials(scenario, reps, seed), own_copies("policies", policies)
+    thousands = getattr(trials.towns[0].arms, "thousands", None)
+    if thousands is None or not trials.has("rider"):
+        raise fr.FreeridingError("subscription_values takes the scenario ads.")
+    _say_what_is_overruled(trials.scenarios[0], "tier", "subscriber", scenarios.ads)
+
+    def work() -> tuple[Tables, dict[str, Any]]:
+        choices, finals = _choices(trials, "rider", _readers, more), len(SIGHTS) * FINALISTS
+        trials.plan(len(choices) + len(SIGHTS) + finals, "at most ", longer=finals)
+        contest = _Contest(trials, "rider", choices, {})
+        picks = [contest.best(sight) for sight in reversed(SIGHTS)]
+        regrets = trials.regrets([_cast({"rider": pick}) for pick in picks])
+        lost = thousands * trials.mean_of("rider", regrets)
+        table = pd.DataFrame(
+            {"tier": tier, "policy": repr(pick), "clicks_lost": own.mean()}
+            | estimate(lost[0] - own, level, "worth")
+            for tier, pick, own in zip(TIERS, picks, lost, strict=True)
+        )
+        # The table is in clicks, so the note on the unit of regret would mislead.
+        notes = [note for note in trials.scenarios[0].notes if not note.startswith("Regret is in")]
+        return {"value": table}, {"notes": notes}
+
+    return trials.answer("subscriptions", {"policies": more, "level": level}, work, options, more)
+
+
+def reviews_answer(
+    scenario: Scenarios,
+    policies: Any,
+    reps: int,
+    seed: int,
+    level: float,
+    **options: Unpack[Options],
+) -> fr.Answer:
+    trials, more = Trials(scenario, reps, seed), own_copies("policies", policies)
     if not (trials.has("explorer") and trials.has("rider")):
         raise fr.FreeridingError("The town needs at least one explorer and one rider. Set riders.")
-    _say_what_is_overruled(trials.towns[0], "site", "rider", scenarios.yelp)
+    _say_what_is_overruled(trials.scenarios[0], "site", "rider", scenarios.yelp)
+
+    def work() -> tuple[Tables, dict[str, Any]]:
+        casts = _best_casts(trials, more)
+        regrets, rows = trials.regrets([_cast(cast) for cast in casts]), []
+        for role in "rider", "explorer":
+            paid = trials.mean_of(role, regrets)
+            for site, cast, own in zip(SITES, casts, paid, strict=True):
+                row = {"role": role, "site": site, "policy": repr(cast[role]), "regret": own.mean()}
+                rows.append(row | estimate(own - paid[0], level, "cost"))
+        return {"value": pd.DataFrame(rows)}, {}
+
+    return trials.answer("reviews", {"policies": more, "level": level}, work, options, more)
+
+
+def _best_casts(trials: Trials, more: list[fr.Policy]) -> list[dict[str, fr.Policy]]:
+    """For each site, the reviewers' best policy and the readers' best reply to it."""
     writers = _choices(trials, "explorer", _learners, ())
-    readers = _choices(trials, "rider", _readers, policies)
-    trials.plan(len(writers) + len(SIGHTS) * (len(readers) + 2 * FINALISTS + 1), "at most ")
+    readers = _choices(trials, "rider", _readers, more)
+    finals = 2 * len(SIGHTS) * FINALISTS
+    trials.plan(len(writers) + len(SIGHTS) * (len(readers) + 1) + finals, "at most ", longer=finals)
     of_writers, of_readers, casts = _Contest(trials, "explorer", writers, {}), {}, []
     for sight in SIGHTS:
         writer = of_writers.best(sight)
@@ -108,21 +160,11 @@ def review_costs(
             usable = [reader for reader in readers if fr.shows({"sees": reader.needs}) <= sight]
             of_readers[writer] = _Contest(trials, "rider", usable, {"explorer": writer})
         casts.append({"explorer": writer, "rider": of_readers[writer].best(sight)})
-
-    regrets = trials.regrets([_cast(cast) for cast in casts])
-    rows = []
-    for role in "rider", "explorer":
-        paid = trials.mean_of(role, regrets)
-        for site, cast, own in zip(
-            ("reviews", "stars", "popularity", "nothing"), casts, paid, strict=True
-        ):
-            row = {"role": role, "site": site, "policy": repr(cast[role]), "regret": own.mean()}
-            rows.append(row | estimate(own - paid[0], level, "cost"))
-    return pd.DataFrame(rows)
+    return casts
 
 
-def _say_what_is_overruled(town: fr.Scenario, level: str, policy: str, story: Any) -> None:
-    given = (town.origin or {}).get("parameters", {})
+def _say_what_is_overruled(scenario: fr.Scenario, level: str, policy: str, story: Any) -> None:
+    given = (scenario.origin or {}).get("parameters", {})
     defaults = inspect.signature(story).parameters
     texts = {
         level: f"{level} has no effect here, since every {level} is valued.",
@@ -130,7 +172,7 @@ def _say_what_is_overruled(town: fr.Scenario, level: str, policy: str, story: An
     }
     for name, text in texts.items():
         if name in given and given[name] != defaults[name].default:
-            warnings.warn(text, fr.ScenarioWarning, stacklevel=3)
+            warnings.warn(text, fr.ScenarioWarning, stacklevel=4)
 
 
 def _choices(
@@ -140,9 +182,9 @@ def _choices(
     more: Iterable[fr.Policy],
 ) -> list[fr.Policy]:
     """The family, these and the role's own, less those that need a context that it lacks."""
-    town = trials.towns[0]
-    agent = next(agent for agent in town.agents.values() if agent.role == role)
-    _, noise = town.arms.known(agent.context)
+    scenario = trials.scenarios[0]
+    agent = next(agent for agent in scenario.agents.values() if agent.role == role)
+    _, noise = scenario.arms.known(agent.context)
     distinct = {repr(policy): policy for policy in (*family(noise), *more, agent.policy)}.values()
     return [p for p in distinct if agent.context is not None or "context" not in p.needs]
 
@@ -172,15 +214,16 @@ class _Contest:
         return dict(zip(policies, costs, strict=True))
 
 
-def _cast(by_role: Mapping[str, fr.Policy]) -> Variant:
+def _cast(by_role: Mapping[str, fr.Policy]) -> Changes:
     """Each recast agent's own edges show just what its new policy needs."""
 
-    def variant(town: fr.Scenario, _: int) -> fr.Scenario:
-        policies = {n: by_role[a.role] for n, a in town.agents.items() if a.role in by_role}
-        graph = None if town.graph is None else town.graph.to_directed()
-        for observer, _, edge in graph.edges(data=True) if graph else ():
-            if observer in policies:
-                edge["sees"] = policies[observer].needs
-        return recast(town, policies, graph=graph)
+    def changes(town: Town, _: int) -> dict[str, Any]:
+        edges = town.graph.edges.copy()
+        policies: dict[int, fr.Policy] = {}
+        for role, policy in by_role.items():
+            agents = np.flatnonzero(town.roles == role)
+            policies |= dict.fromkeys(agents.tolist(), policy)
+            edges["sees"][np.isin(edges["observer"], agents)] = network.bits(policy.needs, "needs")
+        return {"policies": policies, "edges": edges}
 
-    return variant
+    return changes

@@ -6,13 +6,15 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-import networkx as nx
 import numpy as np
 
 import freeriding as fr
+from freeriding.analysis.measures.intervals import estimate
 from freeriding.analysis.questions.trials import Trials
+from freeriding.model.boards import with_readers_posting
+from freeriding.model.town import Town
 
-Profile = tuple[bool, ...]  # for each position, whether it explores
+Profile = tuple[bool, ...]  # for the player in each position, whether it explores
 
 
 @dataclass(frozen=True)
@@ -28,12 +30,17 @@ class Strategy:
     reads: bool = True
     waits: float = 0.0
 
+    def __post_init__(self) -> None:
+        fr.checks.number("share", self.share, least=0, most=1)
+        fr.checks.flag("reads", self.reads)
+        fr.checks.number("waits", self.waits, least=0)
+
 
 class Profiles:
-    """Costs by unit and position, run when first asked for.
+    """Costs by unit and position, which are run when first asked for.
 
-    Players who are alike take the positions in another random order in each unit, and the explorers
-    sit first. Otherwise each player has its own position.
+    Players who are alike are shuffled over the positions anew in each unit, and the explorers come
+    first. Otherwise each player keeps its own position.
     """
 
     def __init__(
@@ -46,7 +53,9 @@ class Profiles:
     ) -> None:
         self.trials, self.players, self.alike = trials, players, alike
         self.explore, self.ride = explore, ride
-        n, places = len(players), np.array([trials.names.index(name) for name in players])
+        numbers = {name: i for i, name in enumerate(trials.names)}
+        n, places = len(players), np.array([numbers[name] for name in players])
+        self.edges: dict[Town, np.ndarray] = {}
         rng = np.random.default_rng(trials.seed)
         self.placing = np.array(
             [places[rng.permutation(n)] if alike else places for _ in trials.towns]
@@ -69,7 +78,7 @@ class Profiles:
     def costs_of(self, casts: list[list[Strategy]]) -> list[np.ndarray]:
         if not casts:
             return []
-        regrets = self.trials.regrets([functools.partial(self._town, cast) for cast in casts])
+        regrets = self.trials.regrets([functools.partial(self._changes, cast) for cast in casts])
         others = np.setdiff1d(np.arange(len(self.trials.names)), self.placing[0])
         order = np.hstack([self.placing, np.tile(others, (len(self.placing), 1))])
         return [np.take_along_axis(regret, order, axis=1) for regret in regrets]
@@ -116,22 +125,36 @@ class Profiles:
                 return profile
             profile = best
 
-    def _town(self, cast: list[Strategy], town: fr.Scenario, u: int) -> fr.Scenario:
-        agents: dict[Any, fr.Agent] = dict(town.agents)
-        graph = (
-            nx.empty_graph(agents, nx.DiGraph) if town.graph is None else town.graph.to_directed()
-        )
-        for place, strategy in zip(self.placing[u], cast, strict=True):
-            name = self.trials.names[place]
-            agents[name] = agents[name].replace(policy=strategy.policy, share=strategy.share)
-            for other, edge in list(graph[name].items()):
-                # Whoever reads a board may post there, on the terms of those who already do.
-                if graph.nodes[other].get("board") and not graph.has_edge(other, name):
-                    graph.add_edge(other, name, **next(iter(graph[other].values()), {}))
-                edge["delay"] = edge.get("delay", 0) + strategy.waits
-                if not strategy.reads:
-                    edge["sees"] = ()
-        return town.replace(agents=agents, graph=graph)
+    def verdict(self, profile: Profile, level: float) -> str:
+        """Whether no player gains by switching: "yes", "no", "undecided", or "not checked"."""
+        switches = self.switches(profile)
+        gains = [
+            estimate(self.temptation(profile, position), level)
+            for other, position in switches.items()
+            if other in self.costs
+        ]
+        slack = 1e-9 * abs(self.total(profile).mean())
+        if any(gain["low"] > slack for gain in gains):
+            return "no"
+        if len(gains) < len(switches):
+            return "not checked"
+        return "yes" if all(gain["high"] <= slack for gain in gains) else "undecided"
+
+    def _changes(self, cast: list[Strategy], town: Town, u: int) -> dict[str, Any]:
+        places = self.placing[u]
+        if town not in self.edges:  # Whoever reads a board may post there.
+            self.edges[town] = with_readers_posting(town.graph.edges, len(town.names), places)
+        edges, nodes = self.edges[town].copy(), len(town.names) + len(town.graph.boards)
+        waits, reads = np.zeros(nodes), np.ones(nodes, bool)
+        waits[places], reads[places] = [s.waits for s in cast], [s.reads for s in cast]
+        edges["delay"] += waits[edges["observer"]]
+        edges["sees"] *= reads[edges["observer"]]
+        strategies = dict(zip(places.tolist(), cast, strict=True))
+        return {
+            "policies": {i: strategy.policy for i, strategy in strategies.items()},
+            "shares": {i: strategy.share for i, strategy in strategies.items()},
+            "edges": edges,
+        }
 
 
 def flipped(profile: Profile, position: int) -> Profile:

@@ -10,9 +10,7 @@ import pandas as pd
 import freeriding as fr
 from freeriding.analysis.measures.inequality import gini_of
 from freeriding.analysis.measures.intervals import estimate
-from freeriding.analysis.questions.game import Game, verdict
 from freeriding.analysis.questions.profiles import Profile, Profiles, Strategy
-from freeriding.analysis.questions.trials import Progress
 
 
 class TakesTurns(fr.Policy):
@@ -48,29 +46,24 @@ class TakesTurns(fr.Policy):
         return self.rider.choose(turn, rng)
 
 
-def remedies(
-    game: Game, *, embargo: float | None = None, level: float = 0.95, progress: Progress = None
-) -> pd.DataFrame:
-    """A row for each remedy: who explores, the total regret, and the Gini coefficient of regret.
+def planned(table: Profiles) -> int:
+    """Roughly how many variants the remedies take."""
+    return 14 if table.alike else 9 * len(table.players)
 
-    embargo: how long riders must wait to see a pull; by default a tenth of the horizon.
-    """
-    table, start, best = game.played
-    trials, explore, ride, n = table.trials, table.explore, table.ride, len(table.players)
-    wait = (
-        trials.towns[0].horizon / 10
-        if embargo is None
-        else fr.checks.number("embargo", embargo, least=0)
-    )
-    trials.progress, trials.planned, trials.done = fr.shown(progress), 0, 0
-    trials.plan(n + 12 if table.alike else 9 * n, "roughly ")
+
+def tried(
+    table: Profiles, start: Profile, best: Profile, embargo: float, level: float
+) -> pd.DataFrame:
+    """A row for each remedy, given the worst equilibrium and the optimum."""
+    explore, ride, n = table.explore, table.ride, len(table.players)
+    table.measure([start, best])
     listener = dataclasses.replace(explore, policy=_listening(explore.policy, ride.policy))
 
     def row(
         remedy: str, who: Profile, said: str, costs: np.ndarray, paid: Any = 0.0
     ) -> dict[str, Any]:
         borne = costs[:, :n] - paid
-        for explores in set(who) if table.alike else ():  # equal in expectation, so pool the noise
+        for explores in set(who) if table.alike else ():  # Alike, they differ only by noise.
             positions = np.equal(who, explores)
             borne[:, positions] = borne[:, positions].mean(axis=1, keepdims=True)
         return (
@@ -83,7 +76,7 @@ def remedies(
     def settled(remedy: str, changed: Profiles, origin: Profile = start) -> dict[str, Any]:
         rest = changed.best_responses(origin)
         changed.measure([rest, *changed.switches(rest)])
-        return row(remedy, rest, verdict(changed, rest, level), changed.costs[rest])
+        return row(remedy, rest, changed.verdict(rest, level), changed.costs[rest])
 
     duty = max(1, sum(best))
     rota = [
@@ -92,7 +85,7 @@ def remedies(
     ]
     publishing = table.under(ride=dataclasses.replace(ride, share=explore.share))
     excluding = table.under(explore=listener, ride=dataclasses.replace(ride, reads=False))
-    delaying = table.under(ride=dataclasses.replace(ride, waits=ride.waits + wait))
+    delaying = table.under(ride=dataclasses.replace(ride, waits=ride.waits + embargo))
     payment, said = _payment(table, best, level)
     transfer = payment["payment"] * (np.array(best) - sum(best) / n)  # all players fund it equally
     return pd.DataFrame(
@@ -102,7 +95,7 @@ def remedies(
             | {"explorers": duty},
             settled("readers must publish", publishing),
             settled("only explorers read", excluding, table.first(n)),
-            settled(f"embargo of {wait:g}", delaying),
+            settled(f"embargo of {embargo:g}", delaying),
             row("pay explorers", best, said, table.costs[best], transfer) | payment,
         ]
     )

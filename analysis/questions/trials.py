@@ -1,105 +1,153 @@
-"""Many variants of a town, run on the same luck."""
+"""Many variants of a town, played on the same luck, and the answer that is made of them."""
 
-import logging
 import math
-import os
 import warnings
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 import freeriding as fr
 from freeriding.analysis.measures.cells import instance_seed
+from freeriding.analysis.presentation.answers import write_files
+from freeriding.engines.ledger import Recording
+from freeriding.model import typos
+from freeriding.model.agent import require
+from freeriding.model.town import Town
+from freeriding.provenance import literals
+from freeriding.provenance.identity import identify
+from freeriding.results.result import stamped
+from freeriding.running.experiment import Options, experiment
+from freeriding.running.runner import Runner
+from freeriding.running.variant import Variant
 
-Towns = fr.Scenario | Sequence[fr.Scenario]
-Variant = Callable[[fr.Scenario, int], fr.Scenario]
-Progress = Callable[[float], None] | None
+Scenarios = fr.Scenario | Sequence[fr.Scenario]
+Changes = Callable[[Town, int], dict[str, Any]]
+"""For a town and its number among the units' towns: the keywords of a `Variant` of it."""
+Tables = dict[str, pd.DataFrame]
+
 ELSEWHERE = 2**31  # added to a seed, for choices that must not see the luck that judges them
-
-log = logging.getLogger("freeriding")
+FINAL_REGRET = Recording(checkpoints=(), regret_only=True)
 
 
 class Trials:
     """Independent units to take intervals over.
 
     A unit is a replication of one town, or the mean of `reps` replications of each of several.
-    With `blocks`, one town's replications fall into that many units, each with its own variant.
     """
 
-    def __init__(
-        self,
-        towns: Towns,
-        reps: int,
-        seed: int,
-        *,
-        blocks: int | None = None,
-        progress: Progress = None,
-    ) -> None:
-        self.towns = [towns] if isinstance(towns, fr.Scenario) else list(towns)
-        if not self.towns or not all(isinstance(town, fr.Scenario) for town in self.towns):
+    runner: Runner
+
+    def __init__(self, scenarios: Scenarios, reps: int, seed: int) -> None:
+        self.scenarios: list[Any] = (
+            list(scenarios) if isinstance(scenarios, Iterable) else [scenarios]
+        )
+        if not self.scenarios or not all(isinstance(s, fr.Scenario) for s in self.scenarios):
             raise fr.FreeridingError("This takes a Scenario, or a list of instances of one.")
-        self.names = sorted(self.towns[0].agents, key=str)
-        if any(town.agents.keys() != set(self.names) for town in self.towns):
+        self.names = sorted(self.scenarios[0].agents, key=str)
+        if any(scenario.agents.keys() != set(self.names) for scenario in self.scenarios):
             raise fr.FreeridingError("The instances must all have the same agents.")
         self.reps, self.seed = fr.checks.whole("reps", reps, least=1), fr.checks.whole("seed", seed)
-        self.pooled = len(self.towns) > 1 or blocks is not None
-        if len(self.towns) == 1 and blocks:
-            self.towns *= min(blocks, self.reps)
-            self.reps = math.ceil(self.reps / len(self.towns))
-        # Instances may seat their roles differently.
-        self.roles = np.array([[town.agents[n].role for n in self.names] for town in self.towns])
-        # Each run may be tiny, but there are many.
-        pulls = self.reps * self.towns[0].horizon * len(self.names)
-        self.engine = "compiled" if pulls >= 2000 else "events"
-        self.progress, self.planned, self.done = fr.shown(progress), 0, 0
+        self.asked = {"reps": self.reps, "seed": self.seed}
+        self.originals = self.towns = [scenario.town() for scenario in self.scenarios]
+        self.pooled = len(self.towns) > 1
+        self.warnings: list[str] = []
 
-    def plan(self, variants: int, about: str = "") -> None:
-        self.planned += variants * len(self.towns)
-        runs = variants * len(self.towns)
-        log.info("This needs %s%s run%s.", about, f"{runs:,}", "s" * (runs != 1))
+    def split(self, blocks: int) -> None:
+        """Make one town's replications into this many units, each with a variant of its own."""
+        if not self.pooled:
+            self.towns = self.towns * min(blocks, self.reps)
+            self.reps, self.pooled = math.ceil(self.reps / len(self.towns)), True
 
-    def regrets(
-        self, variants: Sequence[Variant], *, elsewhere: bool = False, reps: int | None = None
-    ) -> np.ndarray:
-        """Final regret by variant, unit and agent in name order; NaN for one that was left out."""
+    def warn(self) -> None:
+        """Issue the given town's warnings. Its variants cut edges on purpose, so theirs are not."""
+        self.warnings = list(self.scenarios[0].warnings)
+        for text in self.warnings:
+            warnings.warn(text, fr.ScenarioWarning, stacklevel=4)
+
+    def answer(
+        self,
+        question: str,
+        arguments: Mapping[str, Any],
+        work: Callable[[], tuple[Tables, dict[str, Any]]],
+        options: Options,
+        policies: Sequence[fr.Policy] = (),
+    ) -> fr.Answer:
+        """Do the work, which gives tables and more keys for their manifest, or find it in `out`.
+
+        policies: those that the work will try, beside the scenario's own.
+        """
+        arguments = {**self.asked, **arguments}
+        fr.checks.number("level", arguments["level"], least=0, most=0.999999, above=True)
+        typos.check(policies)
+        manifest = {
+            "question": question,
+            "arguments": {name: _text(value) for name, value in arguments.items()},
+            "scenarios": [scenario.origin for scenario in self.scenarios],
+            "notes": list(self.scenarios[0].notes),
+            "warnings": self.warnings,
+            "horizon": self.scenarios[0].horizon,
+            "level": float(arguments["level"]),
+            **self.asked,
+        }
+
+        def answered(runner: Runner) -> fr.Answer:
+            self.runner = runner
+            try:
+                tables, more = work()
+            finally:
+                del self.runner  # A game outlives the call, and must not hold on to a cluster.
+            return fr.Answer(tables, stamped(manifest | more))
+
+        settings = {"the question": question, **arguments}
+        return experiment(
+            answered,
+            lambda: identify(settings, self.scenarios, self.originals, policies),
+            options,
+            write_files,
+        )
+
+    def plan(self, variants: int, about: str = "", *, longer: int = 0, more: float = 0) -> None:
+        """Say how many variants of each town will be run.
+
+        longer: how many of them have four times the replications. more: other work to come.
+        """
+        work = sum(town.work for town in self.towns) * self.reps * (variants + 3 * longer)
+        self.runner.expect(work + more, variants * len(self.towns), about)
+
+    def play(
+        self, variants: Sequence[Changes], *, elsewhere: bool = False, reps: int | None = None
+    ) -> Iterator[np.ndarray]:
+        """For each town and then each variant, the final regret by unit and agent."""
         seed = self.seed + ELSEWHERE * elsewhere
-        work = [
-            (variant, u, seed, reps or self.reps)
-            for variant in variants
-            for u in range(len(self.towns))
-        ]
-        found = []
-        pool = ThreadPoolExecutor(os.cpu_count() if self.engine == "compiled" else 1)
-        try:
-            for rows in pool.map(lambda job: self._run(*job, alone=len(work) == 1), work):
-                found.append(rows)
-                self.done += 1
-                self.progress(min(1, self.done / max(self.planned, 1)))
-        finally:
-            pool.shutdown(cancel_futures=True)
-        return np.reshape(found, (len(variants), -1, len(self.names)))
+        batch = (
+            Variant(
+                town,
+                instance_seed(seed, u) if self.pooled else seed,
+                range(reps or self.reps),
+                **changes(town, u),
+            )
+            for u, town in enumerate(self.towns)
+            for changes in variants
+        )
+        for totals in self.runner.play(batch, FINAL_REGRET):
+            # The last bit of a mean depends on the order of the items in memory.
+            regret = np.ascontiguousarray(totals["regret"][:, :, -1])
+            yield regret.mean(axis=0, keepdims=True) if self.pooled else regret
 
-    def _run(self, variant: Variant, u: int, seed: int, reps: int, *, alone: bool) -> np.ndarray:
-        town = variant(self.towns[u], u)
-        options: dict[str, Any] = {"reps": reps, "checkpoints": [], "seed": seed}
-        options |= {"progress": lambda _: None, "warn": False}
-        options |= {"seed": instance_seed(seed, u)} if self.pooled else {}
-        try:
-            jobs = None if alone or self.engine == "events" else 1
-            result = fr.run(town, engine=self.engine, jobs=jobs, **options)
-        except fr.CannotCompile as reason:
-            if self.engine == "compiled":
-                self.engine = "events"
-                warnings.warn(
-                    f"{reason} Using the events engine.", fr.FallbackWarning, stacklevel=2
-                )
-            result = fr.run(town, engine="events", **options)
-        rows = np.full((reps, len(self.names)), np.nan)
-        present = [name in town.agents for name in self.names]
-        rows[:, present] = result.regret.regret.to_numpy().reshape(reps, -1)
-        return rows.mean(axis=0, keepdims=True) if self.pooled else rows
+    def regrets(self, variants: Sequence[Changes], **how: Any) -> np.ndarray:
+        """Final regret by variant, unit and agent in name order."""
+        units = len(self.towns) if self.pooled else how.get("reps") or self.reps
+        size = 24 * len(variants) * units * len(self.names)
+        fr.checks.fits_in_memory("This question", size, "Use fewer agents, reps or instances.")
+        found = list(self.play(variants, **how))
+        return np.array([np.concatenate(found[v :: len(variants)]) for v in range(len(variants))])
+
+    @property
+    def roles(self) -> np.ndarray:
+        """By town and agent, since instances may give the roles to other agents."""
+        return np.array([town.roles for town in self.towns])
 
     def has(self, role: str) -> bool:
         return bool((self.roles == role).any(axis=1).all())
@@ -109,18 +157,16 @@ class Trials:
         return values.mean(axis=-1, where=self.roles == role)
 
 
-def warn_of(towns: Sequence[fr.Scenario]) -> None:
-    """Issue the given town's warnings. Its variants cut edges on purpose, so theirs are not."""
-    for text in towns[0].warnings:
-        warnings.warn(text, fr.ScenarioWarning, stacklevel=3)
+def own_copies(name: str, policies: Any) -> list[fr.Policy]:
+    """One policy or several, as a list of copies that later changes to them do not reach."""
+    listed = list(policies) if isinstance(policies, Iterable) else [policies]
+    for policy in listed:
+        require(f"A policy in {name}", policy, fr.Policy, "fr.UCB()")
+    return list(map(fr.independent, listed))
 
 
-def recast(
-    town: fr.Scenario, policies: Mapping[Hashable, fr.Policy], **changes: Any
-) -> fr.Scenario:
-    """The town with other policies, by name, in the same roles."""
-    agents = {
-        name: agent.replace(policy=policies[name], role=agent.role) if name in policies else agent
-        for name, agent in town.agents.items()
-    }
-    return town.replace(agents=agents, **changes)
+def _text(value: Any) -> str | None:
+    try:
+        return literals.write(value)
+    except ValueError:
+        return None

@@ -1,5 +1,6 @@
 """The fast engine: the same policies through numba, a window of rounds to each SimPy event."""
 
+import time
 from collections import defaultdict
 from collections.abc import Generator, Iterable
 from typing import Any
@@ -14,7 +15,9 @@ from freeriding.errors import CannotCompile, FreeridingError
 from freeriding.model import rng
 from freeriding.model.town import Town
 
-WINDOW_WORK = 2**23  # The pulls and deliveries of one event. Ctrl-C is heard between events.
+# Ctrl-C is heard only between events, so each plays as many pulls and deliveries as fit this time.
+WINDOW_SECONDS = 0.1
+FIRST_WINDOW, MOST_WINDOW = 2**14, 2**23
 BATCH_PULLS = 2**20  # With this many pulls, a batch's set-up in Python hardly counts.
 BATCH_BYTES = 2**26
 MANY_ARMS = 128  # With this many, agents side by side only crowd the processor's caches.
@@ -25,7 +28,7 @@ class Program:
 
     def __init__(self, town: Town) -> None:
         self.agents = np.zeros(len(town.names), kernels.AGENT)
-        self.agents["share"] = [agent.share for agent in town.agents]
+        self.agents["share"] = town.shares
         self.cohorts = np.zeros(len(town.names), pulls.COHORT)
         for name in "pools", "needs", "joins", "leaves":
             self.cohorts[name] = getattr(town, name)
@@ -34,6 +37,7 @@ class Program:
         self._link_policies(town, sizes, clock.TIME)
         self._link_arms(town, sizes)
         self.schedule = clock.Schedule(town, self.cohorts)
+        self.window: float = FIRST_WINDOW
         self.advance = linker.link_clock(clock.play)
         wanted = max(self.schedule.fill, BATCH_PULLS // max(1, town.expected_pulls.sum()))
         self._wanted = int(wanted) // (1 + len(town.arm_names) // MANY_ARMS)
@@ -47,15 +51,15 @@ class Program:
         """How many replications to play side by side, at the most."""
         return max(1, min(self._wanted, BATCH_BYTES // self.bytes))
 
-    def _link_policies(self, town: Town, sizes: set[int], time: type) -> None:
+    def _link_policies(self, town: Town, sizes: set[int], time_type: type) -> None:
         blocks: list[np.ndarray] = []
         used = 0
-        kinds = zip((type(agent.policy) for agent in town.agents), town.pools.tolist(), strict=True)
+        kinds = zip(map(type, town.policies), town.pools.tolist(), strict=True)
         for (_, pools), members in _group(kinds).items():
             policies, places = town.start_few(members)
             # Starting one of them again reveals state that is random, or shared with a module.
             policies += town.start_few(members[:1])[0]
-            linked = linker.link_policies(policies, sizes, time, pools)
+            linked = linker.link_policies(policies, sizes, time_type, pools)
             states = np.split(linked.words, linked.starts[1:-1])
             if not np.array_equal(states[0], states[-1]):
                 raise CannotCompile(
@@ -70,8 +74,8 @@ class Program:
 
     def _link_arms(self, town: Town, sizes: set[int]) -> None:
         self.contexts = []  # These must stay alive, since `agents` holds only their addresses.
-        for bare, members in _group(agent.context is None for agent in town.agents).items():
-            contexts = [None] if bare else [town.agents[i].context for i in members]
+        for bare, members in _group(context is None for context in town.contexts).items():
+            contexts = [None] if bare else town.contexts[members].tolist()
             self.arms, held = linker.link_arms(town.arms, contexts, sizes)
             self.cohorts["draw"][members] = held.address
             self.agents["context"][members] = held.words.ctypes.data + 8 * held.starts[:-1]
@@ -113,13 +117,13 @@ class Program:
         )
         world = self.schedule.begin(accounts, agents)
         work = len(reps) * (len(self.agents) + len(town.links)) * max(1, town.rates.max())
-        window = max(1, int(WINDOW_WORK / work))
 
         def clock(env: simpy.Environment) -> Generator[simpy.Event, None, None]:
             for checkpoint in job.checkpoints:
                 while (start := int(env.now)) < checkpoint:
-                    end = min(start + window, checkpoint)
+                    end = min(start + max(1, int(self.window / work)), checkpoint)
                     yield env.timeout(end - start)
+                    began = time.perf_counter()
                     try:
                         self.advance(world, start, end)
                     except arrivals.RingTooSmall:
@@ -127,6 +131,8 @@ class Program:
                         raise
                     except Exception as error:
                         raise _failure(town, accounts, error) from error
+                    pace = (end - start) * work / max(time.perf_counter() - began, 1e-6)
+                    self.window = min(pace * WINDOW_SECONDS, MOST_WINDOW)
                     tick(len(reps) * (end - start) / town.horizon)
                 ledger.record(town)
 

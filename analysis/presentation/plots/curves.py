@@ -98,9 +98,10 @@ def plot_sweep(
     if not (columns := varied(result)):
         raise fr.FreeridingError("plot_sweep takes a sweep that varies a parameter.")
     table = summary(result, value=value, level=level)
-    names = [column.removeprefix("param_") for column in columns]
+    names = result.varied
     x = fr.checks.one_of("varied parameter", x or names[table[columns].nunique().argmax()], names)
-    along, others = f"param_{x}", [column for column in columns if column != f"param_{x}"]
+    along = columns[names.index(x)]
+    others = [column for column in columns if column != along]
     if heat or role:
         roles = list(table.role.unique())
         role = fr.checks.one_of("role", role or ("rider" if "rider" in roles else roles[0]), roles)
@@ -146,6 +147,6 @@ def _heat_map(ax: Axes, grid: pd.DataFrame, what: str) -> None:
 
 
 def _over(result: fr.Result, table: pd.DataFrame, level: float) -> str:
-    unit = "instances" if result.manifest.get("sweep", {}).get("instances") else "replications"
+    unit = "instances" if result.instances else "replications"
     count = table.reps.max()
     return f"{level * 100:g}% intervals over {count:,} {unit}" if count > 1 else "no intervals"

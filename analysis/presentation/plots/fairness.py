@@ -7,14 +7,16 @@ from freeriding.analysis.measures.inequality import gini, lorenz
 from freeriding.analysis.measures.intervals import in_words
 from freeriding.analysis.presentation.plots import style
 from freeriding.analysis.presentation.plots.style import Axes
-from freeriding.analysis.questions.game import Game
 
 
-def plot_lorenz(result: fr.Result, *, level: float = 0.95, ax: Axes = None) -> Axes:
+def plot_lorenz(result: fr.Result | fr.Answer, *, level: float = 0.95, ax: Axes = None) -> Axes:
     """The further below the diagonal, the more that a few pay for all."""
-    style.require_one_town(result)
-    curve = lorenz(result, level=level)
-    ((index, bounds),) = in_words(gini(result, level=level), "gini")
+    if isinstance(result, fr.Answer):
+        curve, coefficient = result.lorenz, result.gini
+    else:
+        style.require_one_town(result)
+        curve, coefficient = lorenz(result, level=level), gini(result, level=level)
+    ((index, bounds),) = in_words(coefficient, "gini")
     ax = ax or style.new_axes()
     (town,) = ax.plot(curve.pull_share, curve.regret_share, **style.line(0))
     style.band(ax, curve.pull_share, curve.regret_share_low, curve.regret_share_high, 0)
@@ -38,7 +40,7 @@ def plot_contributions(table: pd.DataFrame, *, ax: Axes = None) -> Axes:
     return ax
 
 
-def plot_game(game: Game, *, ax: Axes = None) -> Axes:
+def plot_game(game: fr.Answer, *, ax: Axes = None) -> Axes:
     """What exploring and riding cost, by the number of explorers."""
     ax, handles = ax or style.new_axes(), {}
     counted = "agent" not in game.payoffs

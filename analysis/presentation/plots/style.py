@@ -75,5 +75,5 @@ def ticks(axis: Any, names: Iterable[Any], most: int = 12) -> None:
 
 
 def require_one_town(result: fr.Result) -> None:
-    if "sweep" in result.manifest:
+    if isinstance(result, fr.Sweep):
         raise fr.FreeridingError("This draws one town. Pick one with analysis.cell(result, …).")

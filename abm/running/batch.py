@@ -1,0 +1,292 @@
+"""One batch under way: each group's engine, and the pieces into which its replications are cut."""
+
+import contextlib
+import dataclasses
+import functools
+import math
+import warnings
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from typing import Any
+
+from freeriding.engines import ledger
+from freeriding.engines.ledger import Totals
+from freeriding.errors import CannotCompile, FallbackWarning, FreeridingError, explain
+from freeriding.guards import hidden, isolation
+from freeriding.guards.draws import Draws
+from freeriding.introspection.fingerprint import Fingerprinter
+from freeriding.model.policy import is_stock
+from freeriding.model.town import Town
+from freeriding.running import playing, workers
+from freeriding.running.merging import Group
+from freeriding.running.progress import Meter
+from freeriding.running.store import Store
+
+# Work is counted in pulls and deliveries. Below these, the live engine is done first.
+WORTH_COMPILING = 20_000
+WORTH_PROCESSES = 300_000
+# The seconds of a pull and of a delivery on one core, very roughly
+SECONDS = {"compiled": (6e-8, 8e-9), "events": (8e-6, 1.5e-6)}
+PIECE_SECONDS = 1.0  # for a piece that is played live or afar, and so is slow to set up
+SPLIT_SECONDS = 0.02  # A group that takes less is not shared out, if other groups will follow.
+# An executor does not say how many workers it has, so a run is cut for this many.
+EXECUTOR_PIECES, EXECUTOR_QUEUE = 16, 256
+
+
+@dataclasses.dataclass
+class Settings:
+    """What the batches of one runner share."""
+
+    jobs: int | None
+    engine: str
+    executor: Any
+    work: float = 0.0  # of all that is expected
+    quiet_seconds: float = 60  # Work that should take less is not announced.
+    engines_used: set[str] = dataclasses.field(default_factory=set)
+    uncompilable: set[frozenset[type]] = dataclasses.field(default_factory=set)
+    fell_back: bool = False
+    warned: set[str] = dataclasses.field(default_factory=set)
+
+
+@dataclasses.dataclass
+class VariantFailed(Exception):
+    """Some replications of a group were refused."""
+
+    error: FreeridingError
+    group: Group
+    reps: range
+    engine: str
+
+
+@dataclasses.dataclass
+class _Task:
+    """A group, the replications that it still needs, and how they are to be played."""
+
+    group: Group
+    finished: dict[range, Totals]
+    todo: deque[range]
+    engine: str = "events"
+    size: int = 1  # of a piece
+    submit: Any = None
+    draws: Draws | None = None
+
+    @property
+    def is_finished(self) -> bool:
+        return sum(map(len, self.finished)) == len(self.group.reps)
+
+    def work(self, reps: float) -> float:
+        return self.group.work * reps / len(self.group.reps)
+
+
+@dataclasses.dataclass
+class _Piece:
+    task: _Task
+    reps: range
+    engine: str
+    done: float = 0.0  # in replications
+
+    def tick(self, step: float) -> None:
+        self.done += step
+
+
+class Batch:
+    def __init__(self, settings: Settings, meter: Meter, store: Store | None) -> None:
+        self.settings, self.meter, self.store = settings, meter, store
+        self.jobs = settings.jobs or workers.cores()
+        self.workers = workers.Workers(self.jobs, settings.executor)
+        self.tasks: deque[_Task] = deque()
+        self.running: dict[Future[Totals], _Piece] = {}
+        self.count = 0
+
+    def play(self, groups: Iterator[Group]) -> Iterator[tuple[Group, Totals]]:
+        """The next groups are merged and linked here while the workers play the earlier ones."""
+        room = EXECUTOR_QUEUE if self.settings.executor else 2 * self.jobs - 1
+        try:
+            while True:
+                while self.tasks and self.tasks[0].is_finished:
+                    yield self._result(self.tasks.popleft())
+                is_busy = len(self.running) >= room
+                if not is_busy and (task := next((t for t in self.tasks if t.todo), None)):
+                    self._submit(task)
+                elif not is_busy and (group := next(groups, None)):
+                    self.tasks.append(self._begin(group))
+                elif self.running:
+                    wait(self.running, 0.1, FIRST_COMPLETED)
+                    self.workers.check()
+                else:
+                    return
+                for future in [future for future in self.running if future.done()]:
+                    self._collect(future)
+                self._report()
+        finally:
+            self.workers.close(list(self.running))
+
+    def _begin(self, group: Group) -> _Task:
+        self.count += 1
+        saved = self.store.pieces(group.digest, self.settings.engines_used) if self.store else {}
+        task = _Task(group, saved, deque(_gaps(group.reps, saved)))
+        resumed = task.work(sum(map(len, saved)))
+        self.meter.done += resumed
+        self.meter.resumed += resumed
+
+        town, settings = group.job.town, self.settings
+        is_worth_it = (
+            settings.work >= WORTH_COMPILING and _classes(town) not in settings.uncompilable
+        )
+        compiles = settings.engine == "compiled" or (settings.engine == "auto" and is_worth_it)
+        task.engine = "compiled" if compiles else "events"
+        with self._blaming(task, group.reps[:1]):
+            task.draws = Draws(town)
+            if task.todo:
+                isolation.check_first_starts(town)
+                hidden.check(town)
+                try:
+                    self._plan(task)
+                except CannotCompile as reason:
+                    self._go_live(task, reason)
+        return task
+
+    def _plan(self, task: _Task) -> None:
+        """Decide where the task's pieces are played, and how large they are."""
+        job, settings, pools = task.group.job, self.settings, self.workers
+        reps, seconds = len(task.group.reps), _seconds(job.town, task.engine)
+        most, cores = max(1, int(PIECE_SECONDS / seconds)), self.jobs
+        if self.count == 1 and task.group.is_last:
+            cores = min(cores, reps)
+        play: Any = functools.partial(playing.live, job)
+
+        if settings.executor:
+            if task.engine == "compiled":
+                play = functools.partial(playing.compiled_afar, job, settings.jobs or 1)
+            try:
+                pickled = _pickled(play, job.town)
+            except Exception as error:
+                cause = f"The scenario cannot be sent to an executor: {explain(error)}"
+                raise FreeridingError(cause) from error
+            task.submit = lambda piece: pools.on_executor(pickled, piece.reps)
+            cores = EXECUTOR_PIECES if self.count == 1 and task.group.is_last else 1
+        elif task.engine == "compiled":
+            play = playing.Compiled(job)
+            most, task.submit = play.program.copies, self._in_this_process(play, cores)
+        else:
+            cores = cores if settings.jobs or settings.work >= WORTH_PROCESSES else 1
+            job.town.check_room_to_unfold(400 * cores)
+            task.submit = self._in_this_process(play, 1)
+            try:
+                if cores > 1:
+                    pickled = _pickled(play, job.town)
+                    task.submit = lambda piece: pools.in_process(pickled, piece.reps)
+            except Exception as error:
+                self._warn(f"Running on one core: the scenario cannot be pickled. {explain(error)}")
+                cores = 1
+
+        if self.meter.expected is None:
+            left = (self.meter.total - self.meter.done) / task.work(1)
+            sharing = self.jobs if settings.executor else cores
+            self.meter.expect(seconds * left / sharing, at_least=settings.quiet_seconds)
+        ways = cores if task.group.is_last or reps * seconds > SPLIT_SECONDS else 1
+        task.size = math.ceil(reps / (math.ceil(reps / most / ways) * ways))
+
+    def _in_this_process(self, play: workers.Play, cores: int) -> Any:
+        def here(piece: _Piece) -> Future[Totals]:
+            def tick(step: float) -> None:
+                piece.tick(step)
+                self._report(piece)
+
+            return self.workers.here(play, piece.reps, tick)
+
+        return here if cores == 1 else lambda p: self.workers.in_thread(play, p.reps, p.tick)
+
+    def _go_live(self, task: _Task, reason: CannotCompile) -> None:
+        if self.settings.engine == "compiled":
+            raise reason
+        if task.engine == "compiled":
+            if (classes := _classes(task.group.job.town)) not in self.settings.uncompilable:
+                self._warn(f"{reason} Using the events engine.")
+                self.meter.expected = None
+            if classes:  # Later towns with the same classes would fail too, and slowly.
+                self.settings.uncompilable.add(classes)
+            task.engine, self.settings.fell_back = "events", True
+            self._plan(task)
+
+    def _warn(self, text: str) -> None:
+        if text not in self.settings.warned:
+            self.settings.warned.add(text)
+            warnings.warn(text, FallbackWarning, stacklevel=2)
+
+    def _submit(self, task: _Task) -> None:
+        reps = task.todo.popleft()
+        if rest := reps[task.size :]:
+            task.todo.appendleft(rest)
+        piece = _Piece(task, reps[: task.size], task.engine)
+        self.running[task.submit(piece)] = piece
+
+    def _collect(self, future: Future[Totals]) -> None:
+        piece = self.running.pop(future)
+        task = piece.task
+        try:
+            error = future.exception()
+        except Exception as cancelled:
+            error = cancelled
+        if error is None:
+            task.finished[piece.reps] = future.result()
+            self.settings.engines_used.add(piece.engine)
+            self.meter.done += task.work(len(piece.reps))
+            if self.store:
+                self.store.keep(task.group.digest, piece.reps, piece.engine, future.result())
+        elif isinstance(error, FreeridingError):
+            with self._blaming(task, piece.reps):
+                if not isinstance(error, CannotCompile):
+                    raise error
+                self._go_live(task, error)
+                task.todo.appendleft(piece.reps)
+        elif isinstance(error, MemoryError | KeyboardInterrupt):
+            raise error
+        else:
+            raise self.workers.failure(error) from error
+
+    def _result(self, task: _Task) -> tuple[Group, Totals]:
+        in_order = sorted(task.finished, key=lambda reps: reps.start)
+        totals = ledger.joined([task.finished.pop(reps) for reps in in_order])
+        with self._blaming(task, task.group.reps):
+            assert task.draws
+            task.draws.check_run(totals)
+        return task.group, totals
+
+    def _report(self, *here: _Piece) -> None:
+        pieces = *self.running.values(), *here
+        self.meter.report(sum(piece.task.work(piece.done) for piece in pieces))
+
+    @contextlib.contextmanager
+    def _blaming(self, task: _Task, reps: range) -> Iterator[None]:
+        try:
+            yield
+        except FreeridingError as error:
+            raise VariantFailed(error, task.group, reps, task.engine) from error
+
+
+def _gaps(reps: range, saved: dict[range, Totals]) -> Iterator[range]:
+    start = reps.start
+    for part in [*sorted(saved, key=lambda part: part.start), range(reps.stop, reps.stop)]:
+        if start < part.start:
+            yield range(start, part.start)
+        start = part.stop
+
+
+def _seconds(town: Town, engine: str) -> float:
+    """Of one replication."""
+    pull, delivery = SECONDS[engine]
+    return town.expected_pulls.mean() * (pull * len(town.names) + delivery * len(town.links))
+
+
+def _classes(town: Town) -> frozenset[type]:
+    """The user's own, of policies and of arms."""
+    arms = [] if is_stock(town.arms) else [town.arms]
+    return frozenset(map(type, [*town.policies[town.is_users], *arms]))
+
+
+def _pickled(play: workers.Play, town: Town) -> bytes:
+    reader = Fingerprinter()
+    reader.of(list(_classes(town)))
+    return workers.pickled(play, reader.imported)

@@ -1,0 +1,76 @@
+"""A number for each agent that stands for all that its pulls depend on.
+
+Randomness is keyed by name, so an agent's pulls depend only on the agent itself and on what lies
+upstream: those whom it observes, those whom they observe, and so on. Two agents of two variants
+that have the same signature therefore make the same pulls. Signatures are hashes of 64 bits.
+"""
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
+
+from freeriding.cache import cached
+from freeriding.model.rng import mix
+from freeriding.model.town import Town
+
+
+def signatures(town: Town, own: np.ndarray) -> np.ndarray:
+    """For the agents and then the channels. `own` has a row of integers that defines each agent.
+
+    Its first column must tell the agents of one town apart.
+    """
+    links, first = town.links, town.first
+    if town.channels:  # A channel is one more node, which observes its members.
+        sizes = list(map(len, town.channels))
+        posts = np.zeros(sum(sizes), links.dtype)
+        posts["observer"] = np.repeat(len(own) + np.arange(len(sizes)), sizes)
+        posts["observed"] = np.concatenate(town.channels)
+        links, first = np.append(links, posts), np.append(first, len(links) + np.cumsum(sizes))
+    nodes = len(first) - 1
+    graph = csr_array((np.ones(len(links)), links["observed"].copy(), first), (nodes, nodes))
+    _, circles = connected_components(graph, connection="strong")
+    return _hashed(own, links.view(np.int64).reshape(-1, links.itemsize // 8), circles)
+
+
+@cached(nogil=True)
+def _hashed(own: np.ndarray, links: np.ndarray, circles: np.ndarray) -> np.ndarray:
+    """Each row of `links` is an observer, an observed and the terms.
+
+    Agents that observe each other, directly or not, have one number in `circles`. They stand or
+    fall together, so a circle is hashed whole, and then takes in the circles that it observes.
+    """
+    itself = np.zeros(len(circles), np.int64)
+    for i in range(len(own)):
+        for value in own[i]:
+            itself[i] = _fold(itself[i], value)
+    for link in links:
+        if link[0] >= len(own):
+            itself[link[0]] += mix(itself[link[1]], 1)
+
+    inside, terms = np.zeros(len(circles), np.int64), np.zeros(len(links), np.int64)
+    for i in range(len(circles)):
+        inside[circles[i]] += mix(itself[i], 2)
+    for e, link in enumerate(links):
+        terms[e] = _fold(mix(itself[link[0]], 3), itself[link[1]])
+        for value in link[2:]:
+            terms[e] = _fold(terms[e], value)
+        inside[circles[link[0]]] += terms[e]
+
+    # No path between circles returns, so each pass settles the next circle along every path.
+    whole = inside
+    while True:
+        deeper = inside.copy()
+        for e, link in enumerate(links):
+            if circles[link[0]] != circles[link[1]]:
+                deeper[circles[link[0]]] += _fold(terms[e], whole[circles[link[1]]])
+        if (deeper == whole).all():
+            break
+        whole = deeper
+    for i in range(len(circles)):
+        itself[i] = _fold(itself[i], whole[circles[i]])
+    return itself
+
+
+@cached
+def _fold(so_far: int, value: int) -> int:
+    return mix(so_far ^ mix(value, 1), 1)

@@ -1,0 +1,113 @@
+"""The folder of a sweep or a question, which keeps finished pieces and refuses another's."""
+
+import contextlib
+import hashlib
+import json
+import logging
+import shutil
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from freeriding.engines.ledger import Totals
+from freeriding.provenance.identity import Identity
+from freeriding.results import folders, storage
+from freeriding.results.folders import MANIFEST, UNFINISHED, Taken
+
+log = logging.getLogger("freeriding")
+
+
+class Store:
+    """`unfinished/` holds the identity and the pieces, until the manifest stands."""
+
+    def __init__(self, folder: Path, identity: Identity) -> None:
+        self.folder, self.identity = folder, identity
+        self.work = folder / UNFINISHED
+        self.saved: dict[str, list[Path]] = defaultdict(list)
+
+    @property
+    def is_finished(self) -> bool:
+        return (self.folder / MANIFEST).is_file()
+
+    @contextlib.contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Refuses a folder that holds anything but this very experiment."""
+        with contextlib.ExitStack() as claim:
+            if not self.is_finished or self.work.exists():  # A finished one may be read-only.
+                if not self.work.is_dir():
+                    folders.check_free(self.folder)
+                claim.enter_context(folders.locked(self.folder))
+            if self.is_finished:
+                self._check_finished()
+            else:
+                with folders.writing(self.folder):
+                    self._resume()
+            try:
+                yield
+            finally:
+                if self.is_finished or not any(self.work.glob("*.npz")):
+                    shutil.rmtree(self.work, ignore_errors=True)
+
+    def _check_finished(self) -> None:
+        manifest = storage.read_manifest(self.folder)
+        if "sweep" not in manifest and "question" not in manifest:
+            raise Taken(f"{self.folder} holds a run, which is never overwritten. Name another.")
+        self._require_same(manifest.get("identity", {}))
+        if self.identity.doubts:
+            raise Taken(
+                f"{self.folder} holds a finished result, which may be out of date: "
+                f"{self.identity.doubts[0]}. Name another folder, or open this one with fr.load."
+            )
+
+    def _resume(self) -> None:
+        plan = self.work / "plan.json"
+        if plan.is_file() and (text := plan.read_bytes()):
+            with contextlib.suppress(ValueError):  # It was cut short, so nothing was played.
+                self._require_same(json.loads(text))
+        elif folders.contents(self.folder) - {UNFINISHED} or any(self.work.glob("[!p]*")):
+            folders.check_free(self.folder)
+        if self.identity.doubts:
+            log.warning("Work that is stopped will start afresh: %s.", self.identity.doubts[0])
+        self.work.mkdir(exist_ok=True)
+        if not any(self.work.glob("*.npz")):
+            plan.write_text(json.dumps(self.identity.parts), "utf-8")
+        for file in self.work.glob("*.npz"):
+            if self.identity.doubts:
+                file.unlink()
+            else:
+                self.saved[file.name.partition("-")[0]].append(file)
+        if self.saved:
+            log.info("Going on from the work that is saved in %s.", self.folder)
+
+    def _require_same(self, saved: dict[str, Any]) -> None:
+        for what, digest in self.identity.parts.items():
+            if saved.get(what) != digest:
+                raise Taken(
+                    f"{self.folder} holds another experiment: it differs in {what}. Name another."
+                )
+
+    def pieces(self, key: str, engines: set[str]) -> dict[range, Totals]:
+        """What is saved of a group. The engines that played it are added to `engines`."""
+        found: dict[range, Totals] = {}
+        for file in self.saved.get(self._name(key), ()):
+            # A file that a kill cut short fails its checksums, and is played again.
+            with contextlib.suppress(Exception):
+                _, start, stop, engine = file.stem.split("-")
+                reps = range(int(start), int(stop))
+                if not any(reps.start < other.stop and other.start < reps.stop for other in found):
+                    with file.open("rb") as content, np.load(content) as arrays:
+                        found[reps] = dict(arrays)
+                    engines.add(engine)
+        return found
+
+    def keep(self, key: str, reps: range, engine: str, totals: Totals) -> None:
+        file = self.work / f"{self._name(key)}-{reps.start}-{reps.stop}-{engine}.npz"
+        with folders.writing(self.folder):
+            np.savez(file, **totals)  # type: ignore[arg-type]
+
+    def _name(self, key: str) -> str:
+        """With the identity in its name, a piece can never pass for another experiment's."""
+        return hashlib.sha256(f"{self.identity.parts} {key}".encode()).hexdigest()[:24]

@@ -1,0 +1,159 @@
+"""An answer in words, small tables and plots, for the command line and the report alike."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+import freeriding as fr
+from freeriding.analysis.measures.intervals import in_words
+from freeriding.analysis.presentation import plots
+from freeriding.analysis.presentation.export import write_csv
+from freeriding.analysis.presentation.plots.style import Axes
+from freeriding.results.result import LABEL
+
+
+class Grid(NamedTuple):
+    """A table whose cells are ready to be shown."""
+
+    title: str
+    header: list[str]
+    rows: list[tuple[object, ...]]
+
+
+Parts = Iterator[Grid | str]
+
+
+def estimates(
+    title: str, table: pd.DataFrame, labels: Sequence[str], name: str = "mean", level: float = 0.95
+) -> Grid:
+    """A table's means and intervals, after the columns that label them."""
+    names = table[list(labels)].astype(object).to_numpy()
+    rows = [(*label, *words) for label, words in zip(names, in_words(table, name), strict=True)]
+    header = [*(label.removeprefix(LABEL) for label in labels), name, f"{level * 100:g}% interval"]
+    return Grid(title, header, rows)
+
+
+def parts(answer: fr.Answer) -> list[Grid | str]:
+    """What there is to say, in order."""
+    return list(_SAYINGS[fr.checks.one_of("question", answer.question, _SAYINGS)](answer))
+
+
+def pictures(answer: fr.Answer) -> Iterator[tuple[str, str, Axes]]:
+    """Each plot's file name, caption and axes."""
+    if "lorenz" in answer.tables:
+        yield "lorenz", "The Lorenz curve of regret", plots.plot_lorenz(answer)
+    if "contributions" in answer.tables:
+        ax = plots.plot_contributions(answer.contributions)
+        yield "contributions", "What each agent gives and receives", ax
+    if "payoffs" in answer.tables:
+        yield "game", "What exploring and riding cost", plots.plot_game(answer)
+
+
+def write_files(answer: fr.Answer, folder: Path) -> None:
+    """What an answer's folder holds beside its Parquet files: CSV files and plots."""
+    write_csv(answer.tables, folder)
+    for name, _, ax in pictures(answer):
+        plots.save_plot(ax, folder / f"{name}.png")
+
+
+def _estimates(answer: fr.Answer, title: str, table: pd.DataFrame, *columns: str) -> Grid:
+    """The last column is the estimate, and those before it that the table has are its labels."""
+    labels = [column for column in columns[:-1] if column in table]
+    return estimates(title, table, labels, columns[-1], answer.manifest["level"])
+
+
+def _figure(answer: fr.Answer, what: str, table: pd.DataFrame, name: str) -> str:
+    mean, bounds = in_words(table, name)[0]
+    return f"{what}: {mean} ({answer.manifest['level'] * 100:g}% interval: {bounds})"
+
+
+def _plain(number: float) -> str:
+    return f"{number:,.0f}" if number >= 100 else f"{number:.3g}"
+
+
+def _burden(answer: fr.Answer) -> Parts:
+    if "burden" in answer.tables:
+        columns = ["pull_share", "regret_share", "exploration_share"]
+        shares = answer.burden.groupby("role")[columns].sum()
+        which = " (the first instance)" * (len(answer.manifest["scenarios"]) > 1)
+        yield Grid(
+            f"Shares of the whole town's{which}",
+            ["role", "pulls", "regret", "exploratory pulls"],
+            [(role, *(f"{share:.1%}" for share in row)) for role, *row in shares.itertuples()],
+        )
+    if len(answer.roles):
+        yield _estimates(answer, "Regret saved, per agent", answer.roles, "role", "measure", "mean")
+    if "gini" in answer.tables:
+        yield _figure(answer, "Gini coefficient of regret", answer.gini, "gini")
+    for name, what in (
+        ("unfairness", "Unfairness, from 0 (all give as they get) to 1"),
+        ("free_ride", "The free ride, in regret over the whole town"),
+        ("free_ride_share", "As a share of the regret if nobody observed"),
+    ):
+        yield _figure(answer, what, answer.unfairness, name)
+
+
+def _game(answer: fr.Answer) -> Parts:
+    columns = "explorers", "who", "equilibrium", "total"
+    yield _estimates(answer, "Total regret in equilibrium", answer.equilibria, *columns)
+    yield _estimates(answer, "Total regret at the social optimum", answer.optimum, *columns)
+    if answer.price_of_anarchy.empty:
+        yield "No profile that was run is a pure equilibrium."
+    else:
+        yield _figure(answer, "Price of anarchy", answer.price_of_anarchy, "price_of_anarchy")
+        used = answer.price_of_anarchy.iloc[0]
+        count = f"{used.explorers} explorer{'s' * int(used.explorers != 1)}"
+        which = f"{count} ({used.who})" if "who" in used and used.explorers else count
+        yield (
+            f"That is {_plain(used.total)} over the optimum's {_plain(used.optimum_total)}, for "
+            f"the equilibrium with {which}."
+        )
+        if (answer.equilibria.total > used.total).any():
+            yield "The costlier ones are left out, since on the means a player would switch."
+    if not answer.manifest["complete"]:
+        yield "Profiles were searched, so a worse equilibrium or a better optimum may exist."
+    if (table := answer.tables.get("remedies")) is not None:
+        gini = [f"{r.gini:.2f} ({r.gini_low:.2f} to {r.gini_high:.2f})" for r in table.itertuples()]
+        columns = "remedy", "explorers", "equilibrium", "Gini"
+        title = "Total regret under each remedy"
+        yield _estimates(answer, title, table.assign(Gini=gini), *columns, "total")
+        yield _figure(answer, "The payment to each explorer", table.tail(1), "payment")
+
+
+def _subscriptions(answer: fr.Answer) -> Parts:
+    title = f"Clicks gained over {answer.manifest['horizon']:,} rounds, against no subscription"
+    yield _estimates(answer, title, answer.value, "tier", "policy", "worth")
+    yield f"With none, it loses {_plain(answer.value.clicks_lost[0])} clicks."
+    yield "Every tier is valued by its best policy, whatever tier and subscriber are set to."
+
+
+def _reviews(answer: fr.Answer) -> Parts:
+    title = "Stars lost per diner, against full reviews"
+    yield _estimates(answer, title, answer.value, "role", "site", "policy", "cost")
+    yield "Every site is valued by its best policy, whatever site and rider are set to."
+
+
+def _paper(answer: fr.Answer) -> Parts:
+    references = answer.references
+    yield (
+        f"{references.agrees.sum()} of {len(references)} reference values are met within four "
+        "combined standard errors."
+    )
+    for row in references[~references.agrees].itertuples():
+        yield (
+            f"FAILED: {row.setting}, T = {row.t:,}: {row.measured:.5g} ± {row.se:.2g}, "
+            f"against {row.reference:g} ± {row.reference_se:g}"
+        )
+    yield "A simulation supports a theorem on the instances tried; it does not prove it."
+
+
+_SAYINGS: dict[str, Callable[[fr.Answer], Parts]] = {
+    "burden": _burden,
+    "contributions": _burden,
+    "game": _game,
+    "subscriptions": _subscriptions,
+    "reviews": _reviews,
+    "paper": _paper,
+}
