@@ -83,8 +83,8 @@ def distinct(what: str, names: Iterable[Any]) -> None:
 
 def fits_in_memory(what: str, size: float, advice: str) -> None:
     """Refuse work of `size` bytes before any of it is allocated."""
-    free = memory.free()
-    if size > free:
+    # Asking the system takes longer than a small allocation does.
+    if size > 2**19 and size > (free := memory.free()):
         raise FreeridingError(
             f"{what} needs about {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is "
             f"free. {advice}"

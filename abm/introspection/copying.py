@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 T = TypeVar("T")
+_FLAT = {type(None), bool, int, float, str}
 _MAY_BE_TIED = FunctionType, BuiltinMethodType, tuple
 
 
@@ -15,6 +16,8 @@ def independent(original: T) -> T:
 
     `copy.deepcopy` leaves such functions tied to the original, whose state then never changes.
     """
+    if type(original).__module__.startswith("freeriding.") and _is_flat(original):
+        return copy.copy(original)
     fixed = {id(value): value for value in vars(original).values() if _is_constant(value)}
     made = copy.deepcopy(original, memo := dict(fixed))
     copies = {key: part for key, part in memo.items() if key not in fixed and key != id(memo)}
@@ -70,6 +73,13 @@ class _Follower:
         else:
             parts = value if isinstance(value, tuple) else [value.__self__]
         return any(self.is_tied(part, (*callers, id(value))) for part in parts)
+
+
+def _is_flat(part: Any) -> bool:
+    """Whether it holds only numbers and text, which a copy may share. Most policies do."""
+    attributes = dict(vars(part))
+    args, keywords = attributes.pop("_call", ((), {}))
+    return {*map(type, [*attributes.values(), *args, *keywords.values()])} <= _FLAT
 
 
 def _is_constant(value: Any) -> bool:

@@ -20,29 +20,28 @@ class Routes(NamedTuple):
     channels: list[np.ndarray]  # each one's members, in name order
 
 
-def through_boards(edges: np.ndarray, names: Any, pools: np.ndarray) -> Routes:
-    n = len(names)
-    posts, own = edges[edges["observer"] >= n], edges[edges["observer"] < n]
-    if not (is_read := own["observed"] >= n).any():
-        return Routes(own, [])
-    reads = own[is_read]
+def through_boards(edges: np.ndarray, names: Any, listens: np.ndarray, pools: np.ndarray) -> Routes:
+    """An agent that does not listen gets no routes through a board, since it would use none."""
+    n, observer = len(names), edges["observer"]
+    posts, own = edges.compress(observer >= n), edges.compress(observer < n)
+    is_read = own["observed"] >= n
+    reads, direct = own.compress(is_read & listens[own["observer"]]), own.compress(~is_read)
+    if not len(reads):
+        return Routes(direct, [])
 
     # With a second route, a pull could arrive twice, which only single edges can rule out.
     routes_out = np.bincount(own["observer"][own["sees"] != 0], minlength=n)
     folded = (pools & (routes_out <= 1))[reads["observer"]]
-    _, first, channel = np.unique(posts[["observer", *TERMS]], True, True)
-    channels = [posts["observed"][channel == c] for c in range(len(first))] if folded.any() else []
-    summaries = posts[first]
-    summaries["observed"] = n + np.arange(len(first))
-
-    single = _join(reads[~folded], posts)
-    pooled = _join(reads[folded], summaries)
-    only_member = np.array([members[0] if len(members) == 1 else -1 for members in channels], int)
-    routes = [
-        own[~is_read],
-        single[single["observer"] != single["observed"]],
-        pooled[pooled["observer"] != only_member[pooled["observed"] - n]],
-    ]
+    single = _join(reads.compress(~folded), posts)
+    routes, channels = [direct, single.compress(single["observer"] != single["observed"])], []
+    if folded.any():
+        _, first, channel = np.unique(posts[["observer", *TERMS]], True, True)
+        channels = [posts["observed"][channel == c] for c in range(len(first))]
+        summaries = posts[first]
+        summaries["observed"] = n + np.arange(len(first))
+        pooled = _join(reads[folded], summaries)
+        only_member = np.array([each[0] if len(each) == 1 else -1 for each in channels], int)
+        routes.append(pooled[pooled["observer"] != only_member[pooled["observed"] - n]])
     return Routes(_once(in_order(np.concatenate(routes)), names), channels)
 
 
@@ -58,7 +57,7 @@ def _join(reads: np.ndarray, posts: np.ndarray) -> np.ndarray:
         "Use fewer readers, or a policy that pools, as UCB(listen=True) does.",
     )
     routes = np.repeat(reads, counts)
-    second = posts[np.arange(len(routes)) + np.repeat(end - counts.cumsum(), counts)]
+    second = posts.take(np.arange(len(routes)) + np.repeat(end - counts.cumsum(), counts))
     routes["observed"] = second["observed"]
     routes["sees"] &= second["sees"]
     routes["delay"] += second["delay"]
@@ -69,8 +68,10 @@ def _join(reads: np.ndarray, posts: np.ndarray) -> np.ndarray:
 
 def _once(routes: np.ndarray, names: Any) -> np.ndarray:
     """One route for each pair. Those that are not muted come first, and must agree."""
-    ends, terms = routes[["observer", "observed"]], routes[list(TERMS)]
-    again = np.flatnonzero(ends[1:] == ends[:-1]) + 1
+    again = np.flatnonzero((np.diff(routes["observer"]) | np.diff(routes["observed"])) == 0) + 1
+    if not again.size:
+        return routes
+    terms = routes[list(TERMS)]
     clashes = again[(routes["sees"][again] != 0) & (terms[again] != terms[again - 1])]
     if clashes.size:
         one, other = routes[clashes[0] - 1 : clashes[0] + 1]

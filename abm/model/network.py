@@ -128,7 +128,7 @@ def read(graph: nx.Graph | None, agents: Sequence[Hashable]) -> Network:
 
 def in_order(edges: np.ndarray) -> np.ndarray:
     """By observer and then observed, with muted edges last among equals."""
-    return edges[np.lexsort((edges["sees"] == 0, edges["observed"], edges["observer"]))]
+    return edges.take(np.lexsort((edges["sees"] == 0, edges["observed"], edges["observer"])))
 
 
 def _is_board(node: Hashable, flag: Any) -> bool:

@@ -83,7 +83,8 @@ class Town:
         traits = {key: (*needs.traits(p), not is_stock(p)) for key, p in distinct.items()}
         self.needs, pools, is_users = np.array([traits[key] for key in keys]).T
         self.pools, self.is_users = pools != 0, is_users != 0
-        routes = through_boards(self.graph.edges, self.names, self.pools & self.in_rounds)
+        folds = self.pools & self.in_rounds
+        routes = through_boards(self.graph.edges, self.names, self.needs != 0, folds)
         links = needs.usable(routes, self.names, self.policies.tolist(), self.needs)
         if self.in_rounds:
             links["delay"] = np.floor(links["delay"])

@@ -17,7 +17,8 @@ from freeriding.running.variant import Variant, naming
 
 # A merged town is closed at this many agents and links, or at this many pulls and deliveries in a
 # replication. So its state stays in the processor's caches, and little is lost if it is stopped.
-MOST_SIZE, MOST_WORK = 2**13, 2**24
+MOST_SIZE, MOST_WORK = 2**14, 2**24
+SLOW = 8  # A town that may be played live gets this many times less room.
 # Larger towns are still merged while they have much in common, up to this many times one's size.
 MOST_GROWTH = 8
 
@@ -49,7 +50,8 @@ class Group:
 class Merger:
     """Merges consecutive variants that can be played side by side."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, live: bool) -> None:
+        self.live = live
         self.reader = Fingerprinter()
         self.kinds: dict[int, tuple[Any, int]] = {}  # by id, with the object to keep the id its own
         self.examples: dict[int, Any] = {}  # the first policy or arms of each kind
@@ -83,7 +85,7 @@ class Merger:
                     if merged.add(self._part(variant, town)):
                         continue
                 yield self._closed(merged, recording, digests)
-            merged = _Merged(variant, town)
+            merged = _Merged(variant, town, slow=self.live or bool(town.is_users.any()))
         if merged is not None:
             yield dataclasses.replace(self._closed(merged, recording, digests), is_last=True)
 
@@ -153,8 +155,9 @@ class _Part(NamedTuple):
 class _Merged:
     """A merged town in the making."""
 
-    def __init__(self, variant: Variant, town: Town) -> None:
+    def __init__(self, variant: Variant, town: Town, *, slow: bool) -> None:
         self.first = variant, town
+        self.room = min(MOST_SIZE, MOST_WORK / town.expected_pulls.mean()) / (SLOW if slow else 1)
         self.members: list[Member] = []
         # By signature: an agent's row, or ~c for channel c
         self.places: dict[int, int] = {}
@@ -175,9 +178,7 @@ class _Merged:
         delivers = np.append(town.shares > 0, np.ones(len(town.channels), bool))
         delivers, links_are_new = delivers[town.links["observed"]], is_new[town.links["observer"]]
         new, whole = len(agents) + (delivers & links_are_new).sum(), n + delivers.sum()
-        room = min(MOST_SIZE, MOST_WORK / town.expected_pulls.mean())
-        if new < 0.75 * whole:
-            room = max(room, MOST_GROWTH * whole)
+        room = max(self.room, MOST_GROWTH * whole) if new < 0.75 * whole else self.room
         if self.members and self.size + new > room:
             return False
 

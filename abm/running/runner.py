@@ -41,7 +41,7 @@ class Runner:
             )
         jobs = None if jobs is None else checks.whole("jobs", jobs, least=1)
         self.settings = Settings(jobs, checks.one_of("engine", engine, ENGINES), executor)
-        self.meter, self.merger = Meter(progress), Merger()
+        self.meter, self.merger = Meter(progress), Merger(live=engine == "events")
         self.store: Store | None = None
 
     def __enter__(self) -> Self:

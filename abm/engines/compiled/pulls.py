@@ -111,11 +111,11 @@ def send(workspace: Any, cohort: Any, agents: np.ndarray, contents: Any) -> None
     delivery.slot, delivery.arm, delivery.source, delivery.reward, delivery.t = contents
     workspace.waiting += np.uint64(1)
     if workspace.waiting == np.uint64(INBOX):
-        _empty_inbox(workspace, cohort, agents)
+        empty_inbox(workspace, cohort, agents)
 
 
 @inline
-def _empty_inbox(workspace: Any, cohort: Any, agents: np.ndarray) -> None:
+def empty_inbox(workspace: Any, cohort: Any, agents: np.ndarray) -> None:
     call_at(cohort.call_policy, KERNEL, (DELIVER, workspace, agents))
     workspace.waiting = 0
 
@@ -162,7 +162,7 @@ def hand_over(accounts: Accounts, cohort: Any, agents: np.ndarray) -> None:
                 send(workspace, cohort, agents, (pooled.slot, pooled.arm, pooled.count, total, 0))
             clear(pooled)
     if workspace.waiting:
-        _empty_inbox(workspace, cohort, agents)
+        empty_inbox(workspace, cohort, agents)
 
 
 @inline

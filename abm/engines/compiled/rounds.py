@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from freeriding.engines.compiled import blocks
-from freeriding.engines.compiled.kernels import SLOTS
+from freeriding.engines.compiled.kernels import INBOX, SLOTS
 from freeriding.engines.compiled.pulls import (
     COHORT,
     SUM,
@@ -19,7 +19,7 @@ from freeriding.engines.compiled.pulls import (
     look_back,
     pooled_for,
     pull,
-    send,
+    empty_inbox,
     shown,
 )
 from freeriding.model.town import Town
@@ -119,15 +119,24 @@ def _follow(world: World, block: Any, agents: np.ndarray, bundle: Any, made: int
             if arms[link.origin] != UNPUBLISHED:
                 add(pooled_for(accounts, link.slot, arms[link.origin]), 1.0, rewards[link.origin])
     else:
-        for link in links:
-            if arms[link.origin] != UNPUBLISHED:
-                arm, reward = shown(bundle.sees, arms[link.origin], rewards[link.origin])
-                send(
-                    accounts.workspace,
-                    block.cohort,
-                    agents,
-                    (link.slot, arm, link.source, reward, made),
-                )
+        _send_each(accounts.workspace, block.cohort, agents, links, (arms, rewards, bundle.sees, made))
+
+
+@inline
+def _send_each(workspace: Any, cohort: Any, agents: Any, links: Any, pulls: Any) -> None:
+    """As `send` for each link, but with no branch in the loop, which takes half the time."""
+    arms, rewards, sees, made = pulls
+    while len(links):
+        waiting = workspace.waiting
+        room = INBOX - np.int64(waiting)
+        for link in links[:room]:
+            arm, delivery = arms[link.origin], workspace.inbox[waiting]
+            delivery.arm, delivery.reward = shown(sees, arm, rewards[link.origin])
+            delivery.slot, delivery.source, delivery.t = link.slot, link.source, made
+            waiting += np.uint64(arm != UNPUBLISHED)  # or else the next one overwrites it
+        workspace.waiting, links = waiting, links[room:]
+        if waiting == np.uint64(INBOX):
+            empty_inbox(workspace, cohort, agents)
 
 
 @inline
