@@ -22,9 +22,9 @@ AGAINST_RELEASE = {
     "contributions": "`contributions(yelp())`",
     "game": "`game(yelp())` and its remedies",
     "karate": "`contributions(network())`",
-    "value": "`subscription_values(ads())`",
     "delays": "A sweep of 500 small cells, over `delay`",
     "means": "The same over `means`",
+    "horizons": "The same over `horizon`",
     "figure1": "`fr.run(figure1())`",
     "tiny": "200 runs of ten agents",
 }
@@ -37,7 +37,9 @@ def work(name: str) -> float:
     from freeriding import analysis, scenarios
 
     def sweep(grid: dict) -> float:
-        return analysis.sweep(scenarios.network, grid, fixed=SMALL, reps=20) and np.nan
+        fixed = {name: value for name, value in SMALL.items() if name not in grid}
+        analysis.sweep(scenarios.network, grid, fixed=fixed, reps=20)
+        return np.nan
 
     match name.split():
         case ["contributions"]:
@@ -46,12 +48,12 @@ def work(name: str) -> float:
             return analysis.remedies(analysis.game(scenarios.yelp())).total_se.mean()
         case ["karate"]:
             return analysis.contributions(scenarios.network()).given_se.mean()
-        case ["value"]:
-            return analysis.subscription_values(scenarios.ads()).worth_se.mean()
         case ["delays"]:
             return sweep({"delay": range(500)})
         case ["means"]:
             return sweep({"means": [[*np.arange(9) / 10, p] for p in np.arange(500) / 500]})
+        case ["horizons"]:
+            return sweep({"horizon": range(100, 600)})
         case ["figure1"]:
             fr.run(scenarios.figure1(), reps=1000)
         case ["tiny"]:

@@ -32,7 +32,7 @@ class Learner:
     """An agent at work: its policy, its context, and the pulls on their way to it."""
 
     def __init__(self, town: Town, ledger: Ledger, i: int) -> None:
-        self.town, self.ledger, self.i, self.arms = town, ledger, i, town.arms
+        self.town, self.ledger, self.i, self.arms = town, ledger, i, town.arms_of(i)
         self.policy, self.context = town.start(i), town.contexts[i]
         key = ledger.keys[0, i]
         self.keys = [stream(key, purpose) for purpose in range(FIRST_ARM + len(town.arm_names))]

@@ -71,7 +71,7 @@ def _is_misled(town: Town, i: int) -> bool:
     readers = [code for code in reach.codes if uses(code).attributes & {"reward", "total"}]
     if any(_tests_for_nan(code) or "nan_to_num" in code.co_names for code in readers):
         return False
-    (low, high), _ = town.arms.known(town.contexts[i])
+    low, high = town.payoffs[i].reward_range
     low = low if math.isfinite(low) else town.means[i].min() - 1
     high = min(high, town.means[i].max() + 1)
 

@@ -130,10 +130,10 @@ class Fingerprinter:
         if isinstance(reduced, str):
             yield from (reduced, _version(getattr(value, "__module__", None) or "numpy"))
             return
-        make, arguments, state, *items = [*reduced, None]
-        yield from (kind, make, arguments)
+        yield from (kind, *reduced[:2])
+        state = reduced[2] if len(reduced) > 2 else None
         yield from self._attributes(state) if type(state) is dict else [state]
-        yield from (list(part) for part in items[:2] if part is not None)
+        yield from (list(part) for part in reduced[3:5] if part is not None)
 
     def _definition(self, thing: Any) -> Iterator[Any]:
         module = str(thing.__module__)

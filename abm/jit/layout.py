@@ -1,5 +1,6 @@
 """Objects of one class as blocks of memory, with one numba type for them all."""
 
+import functools
 import inspect
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -36,6 +37,7 @@ class Layout:
         frozen: bool = False,
     ) -> None:
         self.sizes, self.floats, self.frozen = sizes, floats, frozen
+        self._method: Any = functools.cache(_method)  # A class may be edited between two layouts.
         self.names: set[str] = set(methods)
         self.methods: dict[tuple[type, str], tuple[Method | str, str]] = {}
         self.holders: Counter[int] = Counter()
@@ -55,7 +57,7 @@ class Layout:
         """Translate the methods that are named so far, and learn the names that they use."""
         owner = type(sample)
         for name in sorted(self.names):
-            if (method := _method(sample, name)) is not None:
+            if (method := self._method(type(sample), name)) is not None:
                 if (owner, name) not in self.methods:
                     try:
                         translated = translate(method.function)
@@ -70,9 +72,9 @@ class Layout:
 
     def _data(self, objects: Sequence[Any]) -> Iterable[tuple[str, list[Any]]]:
         for name in sorted(self.names):
-            if _method(objects[0], name) is None:
+            if self._method(type(objects[0]), name) is None:
                 values = [getattr(thing, name, _MISSING) for thing in objects]
-                if any(value is not _MISSING for value in values):
+                if values[0] is not _MISSING or {*map(id, values)} != {id(_MISSING)}:
                     yield name, values
 
     def _count_holders(self, objects: Sequence[Any], depth: int) -> None:
@@ -94,7 +96,7 @@ class Layout:
         members: dict[str, Member] = {}
         keys = {}
         for name in self.names:
-            if _method(objects[0], name) is not None:
+            if self._method(type(objects[0]), name) is not None:
                 members[name], keys[name] = self.methods[owner, name]
                 if any(name in getattr(thing, "__dict__", ()) for thing in objects):
                     members[name] = keys[name] = f"{name} differs between agents"
@@ -193,15 +195,15 @@ def _words(rows: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(rows).view(np.int64)
 
 
-def _method(sample: Any, name: str) -> Method | None:
-    member = next((vars(c)[name] for c in type(sample).__mro__ if name in vars(c)), None)
+def _method(owner: type, name: str) -> Method | None:
+    member = next((vars(c)[name] for c in owner.__mro__ if name in vars(c)), None)
     if isinstance(member, FunctionType):
         return Method(member)
     if isinstance(member, staticmethod) and isinstance(member.__func__, FunctionType):
         return Method(member.__func__, takes_self=False)
     if isinstance(member, property) and isinstance(member.fget, FunctionType):
         return Method(member.fget, is_property=True)
-    field = isinstance(member, MemberDescriptorType) or isinstance(sample, tuple)
+    field = isinstance(member, MemberDescriptorType) or issubclass(owner, tuple)
     if hasattr(member, "__get__") and not field and not isinstance(member, classmethod):
         raise CannotCompile(f"{name} is a {type(member).__name__}")
     return None
@@ -209,6 +211,8 @@ def _method(sample: Any, name: str) -> Method | None:
 
 def _is_plain(value: Any) -> bool:
     """Whether this is an instance of a class written in Python, all of whose state is in view."""
+    if value is None or type(value) in (int, float, np.ndarray):  # as most are
+        return False
     bases = [base for base in type(value).__mro__ if base not in (object, tuple)]
     return bool(bases) and not any(base.__flags__ & _BUILT_IN for base in bases)
 

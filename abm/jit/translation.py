@@ -49,11 +49,22 @@ def renamed(function: Any, suffix: str, namespace: dict[str, Any], closure: Any 
 
 
 _compiled: dict[str, Any] = {}
+_of_this_package: dict[FunctionType, Translation] = {}
 
 
 def translate(function: Callable[..., Any], callers: tuple[Any, ...] = ()) -> Translation:
     """Raises CannotCompile if the function uses a global that has no compiled form."""
     assert isinstance(function, FunctionType)
+    if function.__closure__ or not str(function.__globals__.get("__name__")).startswith(
+        "freeriding."
+    ):
+        return _translate(function, callers)
+    if function not in _of_this_package:  # Its globals are constants, so once is enough.
+        _of_this_package[function] = _translate(function, callers)
+    return _of_this_package[function]
+
+
+def _translate(function: FunctionType, callers: tuple[Any, ...]) -> Translation:
     if function in callers:
         raise CannotCompile(f"{function.__name__} calls itself")
     code = _read(function.__code__)

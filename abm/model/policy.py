@@ -1,5 +1,6 @@
 """What a policy is, and all that it is ever told."""
 
+import functools
 import inspect
 import math
 from collections.abc import Collection, Hashable
@@ -117,7 +118,12 @@ def may_pool(kind: type[Policy]) -> bool:
 
 def parameters(kind: type[Policy]) -> dict[str, inspect.Parameter]:
     """The named parameters that a class of policy takes."""
-    _, *rest = inspect.signature(kind.__init__).parameters.values()
+    return _named_parameters(kind.__init__)
+
+
+@functools.lru_cache(256)
+def _named_parameters(method: Any) -> dict[str, inspect.Parameter]:
+    _, *rest = inspect.signature(method).parameters.values()
     return {p.name: p for p in rest if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
 
 

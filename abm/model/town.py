@@ -20,7 +20,7 @@ from freeriding.model.policy import Neighbour, Policy, View, is_stock
 COLUMNS = (
     *("names", "policies", "contexts", "roles", "shares", "joins", "leaves", "rates"),
     *("payoffs", "means", "best_means", "gaps", "expected_pulls"),
-    *("needs", "pools", "is_users", "identities"),
+    *("needs", "pools", "is_users", "identities", "horizons"),
 )
 
 
@@ -48,6 +48,9 @@ class _Unread(Sequence[Neighbour]):
 class Town:
     """Agents are numbered in name order. `links` are the routes that make neighbours."""
 
+    each_arms: np.ndarray | None = None
+    """Each agent's own, in a merged town whose variants have different built-in arms."""
+
     def __init__(
         self, arms: Arms, agents: Mapping[Hashable, Agent], graph: network.Network, horizon: int
     ) -> None:
@@ -59,8 +62,9 @@ class Town:
         self.contexts = objects(agent.context for agent in listed)
         self.roles = objects(agent.role for agent in listed)
         self.shares = np.array([agent.share for agent in listed])
-        # Agents with one identity look alike to an observer. Only a merged town has any such.
-        self.identities = np.arange(len(names))
+        # In a merged town, several agents may have one identity, and so look alike to an observer.
+        # They may also be told of different horizons.
+        self.identities, self.horizons = np.arange(len(names)), np.full(len(names), horizon)
 
         self.features = payoffs.context_length(arms, names, self.contexts)
         self.payoffs = objects(payoffs.of_each(arms, names, self.contexts))
@@ -176,7 +180,7 @@ class Town:
         """A fresh copy of agent i's policy, told what the agent may know."""
         view = View(
             arms=len(self.arm_names),
-            horizon=self.horizon,
+            horizon=int(self.horizons[i]),
             reward_range=self.payoffs[i].reward_range,
             noise=self.payoffs[i].noise,
             context=self.contexts[i],
@@ -195,6 +199,9 @@ class Town:
             raise FreeridingError(f"{self.whose(i)} cannot start: {explain(error)}") from error
         return policy
 
+    def arms_of(self, i: int) -> Arms:
+        return self.arms if self.each_arms is None else self.each_arms[i]
+
     def copy_of(self, i: int) -> Policy:
         return independent(self.policies[i])
 
@@ -205,19 +212,20 @@ class Town:
         neighbours or their neighbours look alike.
         """
         policies: list[Policy] = []
-        ignores: dict[tuple[int, int], bool] = {}
         started: dict[Any, int] = {}
+        readers: set[int] = set()  # the policies that have been seen to look at their neighbours
         places = []
         for i in members:
             key: Any = id(self.policies[i]), id(self.payoffs[i])
-            if key not in ignores:
-                ignores[key], unread = False, _Unread()
+            if key not in started and key[0] not in readers:
+                unread = _Unread()
                 with contextlib.suppress(FreeridingError):
                     policy = self.start(i, unread)
                     if not unread.looked:
-                        ignores[key], started[key] = True, len(policies)
+                        started[key] = len(policies)
                         policies.append(policy)
-            if not ignores[key]:
+            if key not in started:
+                readers.add(key[0])
                 links = self.unfolded(i)
                 key += self.identities[links["observed"]].tobytes(), links["sees"].tobytes()
                 if key not in started:

@@ -19,7 +19,8 @@ from freeriding.introspection.fingerprint import Fingerprinter
 from freeriding.model.policy import is_stock
 from freeriding.model.town import Town
 from freeriding.running import playing, workers
-from freeriding.running.merging import Group
+from freeriding.running.group import Group
+from freeriding.running.merging import Merger
 from freeriding.running.progress import Meter
 from freeriding.running.store import Store
 
@@ -41,12 +42,14 @@ class Settings:
     jobs: int | None
     engine: str
     executor: Any
+    meter: Meter
+    merger: Merger
+    store: Store | None = None
     work: float = 0.0  # of all that is expected
     quiet_seconds: float = 60  # Work that should take less is not announced.
     engines_used: set[str] = dataclasses.field(default_factory=set)
-    uncompilable: set[frozenset[type]] = dataclasses.field(default_factory=set)
     fell_back: bool = False
-    warned: set[str] = dataclasses.field(default_factory=set)
+    warned: set[Any] = dataclasses.field(default_factory=set)
 
 
 @dataclasses.dataclass
@@ -59,7 +62,7 @@ class VariantFailed(Exception):
     engine: str
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(eq=False)
 class _Task:
     """A group, the replications that it still needs, and how they are to be played."""
 
@@ -91,8 +94,8 @@ class _Piece:
 
 
 class Batch:
-    def __init__(self, settings: Settings, meter: Meter, store: Store | None) -> None:
-        self.settings, self.meter, self.store = settings, meter, store
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.meter, self.store = settings, settings.meter, settings.store
         self.jobs = settings.jobs or workers.cores()
         self.workers = workers.Workers(self.jobs, settings.executor)
         self.tasks: deque[_Task] = deque()
@@ -110,7 +113,7 @@ class Batch:
                 if not is_busy and (task := next((t for t in self.tasks if t.todo), None)):
                     self._submit(task)
                 elif not is_busy and (group := next(groups, None)):
-                    self.tasks.append(self._begin(group))
+                    self._begin(group, len(self.tasks))
                 elif self.running:
                     wait(self.running, 0.1, FIRST_COMPLETED)
                     self.workers.check()
@@ -122,18 +125,17 @@ class Batch:
         finally:
             self.workers.close(list(self.running))
 
-    def _begin(self, group: Group) -> _Task:
+    def _begin(self, group: Group, place: int) -> None:
         self.count += 1
         saved = self.store.pieces(group.digest, self.settings.engines_used) if self.store else {}
         task = _Task(group, saved, deque(_gaps(group.reps, saved)))
+        self.tasks.insert(place, task)
         resumed = task.work(sum(map(len, saved)))
         self.meter.done += resumed
         self.meter.resumed += resumed
 
         town, settings = group.job.town, self.settings
-        is_worth_it = (
-            settings.work >= WORTH_COMPILING and _classes(town) not in settings.uncompilable
-        )
+        is_worth_it = settings.work >= WORTH_COMPILING
         compiles = settings.engine == "compiled" or (settings.engine == "auto" and is_worth_it)
         task.engine = "compiled" if compiles else "events"
         with self._blaming(task, group.reps[:1]):
@@ -144,8 +146,7 @@ class Batch:
                 try:
                     self._plan(task)
                 except CannotCompile as reason:
-                    self._go_live(task, reason)
-        return task
+                    self._fall_back(task, reason)
 
     def _plan(self, task: _Task) -> None:
         """Decide where the task's pieces are played, and how large they are."""
@@ -178,7 +179,8 @@ class Batch:
                     pickled = _pickled(play, job.town)
                     task.submit = lambda piece: pools.in_process(pickled, piece.reps)
             except Exception as error:
-                self._warn(f"Running on one core: the scenario cannot be pickled. {explain(error)}")
+                text = f"Running on one core: the scenario cannot be pickled. {explain(error)}"
+                self._warn("pickling", text)
                 cores = 1
 
         if self.meter.expected is None:
@@ -198,22 +200,31 @@ class Batch:
 
         return here if cores == 1 else lambda p: self.workers.in_thread(play, p.reps, p.tick)
 
-    def _go_live(self, task: _Task, reason: CannotCompile) -> None:
+    def _fall_back(self, task: _Task, reason: CannotCompile) -> None:
+        if task.engine == "events":  # Another of its pieces has already failed.
+            return
+        # Variants may compile apart and not together, as when a parameter is None in only one.
+        if len(task.group.members) > 1 and _links(next(self.settings.merger.apart(task.group))):
+            self.meter.done -= task.work(sum(map(len, task.finished)))
+            place = self.tasks.index(task)
+            self.tasks.remove(task)
+            for offset, group in enumerate(self.settings.merger.apart(task.group)):
+                self._begin(group, place + offset)
+            return
         if self.settings.engine == "compiled":
             raise reason
-        if task.engine == "compiled":
-            if (classes := _classes(task.group.job.town)) not in self.settings.uncompilable:
-                self._warn(f"{reason} Using the events engine.")
-                self.meter.expected = None
-            if classes:  # Later towns with the same classes would fail too, and slowly.
-                self.settings.uncompilable.add(classes)
-            task.engine, self.settings.fell_back = "events", True
-            self._plan(task)
+        if self._warn(_classes(task.group.job.town), f"{reason} Using the events engine."):
+            self.meter.expected = None  # The estimate was for the fast engine.
+        task.engine, self.settings.fell_back = "events", True
+        self._plan(task)
 
-    def _warn(self, text: str) -> None:
-        if text not in self.settings.warned:
-            self.settings.warned.add(text)
-            warnings.warn(text, FallbackWarning, stacklevel=2)
+    def _warn(self, subject: Any, text: str) -> bool:
+        """Only once for each subject. Says whether it did."""
+        if subject in self.settings.warned:
+            return False
+        self.settings.warned.add(subject)
+        warnings.warn(text, FallbackWarning, stacklevel=2)
+        return True
 
     def _submit(self, task: _Task) -> None:
         reps = task.todo.popleft()
@@ -225,6 +236,8 @@ class Batch:
     def _collect(self, future: Future[Totals]) -> None:
         piece = self.running.pop(future)
         task = piece.task
+        if task not in self.tasks:  # Its group was taken apart.
+            return
         try:
             error = future.exception()
         except Exception as cancelled:
@@ -239,8 +252,8 @@ class Batch:
             with self._blaming(task, piece.reps):
                 if not isinstance(error, CannotCompile):
                     raise error
-                self._go_live(task, error)
                 task.todo.appendleft(piece.reps)
+                self._fall_back(task, error)
         elif isinstance(error, MemoryError | KeyboardInterrupt):
             raise error
         else:
@@ -264,6 +277,14 @@ class Batch:
             yield
         except FreeridingError as error:
             raise VariantFailed(error, task.group, reps, task.engine) from error
+
+
+def _links(group: Group) -> bool:
+    try:
+        playing.Compiled(group.job)
+    except CannotCompile:
+        return False
+    return True
 
 
 def _gaps(reps: range, saved: dict[range, Totals]) -> Iterator[range]:

@@ -44,7 +44,7 @@ def experiment(
     with Runner(**how) as runner:
         if out is None:
             return work(runner)
-        runner.store = store = Store(Path(out), identity())
+        runner.settings.store = store = Store(Path(out), identity())
         with store.claimed():
             if store.is_finished:
                 return load(out)

@@ -12,7 +12,6 @@ from freeriding.errors import FreeridingError
 from freeriding.running.batch import Batch, Settings, VariantFailed
 from freeriding.running.merging import Merger
 from freeriding.running.progress import Meter, Progress
-from freeriding.running.store import Store
 from freeriding.running.variant import Variant, naming
 
 ENGINES = "auto", "events", "compiled"
@@ -23,7 +22,7 @@ log = logging.getLogger("freeriding")
 class Runner:
     """Plays the batches of one run, sweep or question. Use it in a `with` statement.
 
-    No table depends on `jobs`, `engine` or `executor`. With a `store`, what is played is saved,
+    No table depends on `jobs`, `engine` or `executor`. With a store, what is played is saved,
     and what was saved is not played again.
     """
 
@@ -40,9 +39,9 @@ class Runner:
                 f"executor must be a concurrent.futures one or a Dask client, not {executor!r}."
             )
         jobs = None if jobs is None else checks.whole("jobs", jobs, least=1)
-        self.settings = Settings(jobs, checks.one_of("engine", engine, ENGINES), executor)
+        checks.one_of("engine", engine, ENGINES)
         self.meter, self.merger = Meter(progress), Merger(live=engine == "events")
-        self.store: Store | None = None
+        self.settings = Settings(jobs, engine, executor, self.meter, self.merger)
 
     def __enter__(self) -> Self:
         return self
@@ -77,12 +76,11 @@ class Runner:
 
     def play(self, variants: Iterable[Variant], recording: Recording) -> Iterator[Totals]:
         """Each variant's totals, in order. Consecutive ones are merged where they can be."""
-        batch = Batch(self.settings, self.meter, self.store)
-        groups = self.merger.groups(variants, recording, digests=self.store is not None)
+        batch = Batch(self.settings)
+        groups = self.merger.groups(variants, recording, digests=bool(self.settings.store))
         try:
             for group, totals in batch.play(groups):
-                for member in group.members:
-                    yield {name: array[:, member.rows] for name, array in totals.items()}
+                yield from group.split(totals)
         except VariantFailed as failure:
             raise self._named(failure, recording) from failure.error.__cause__
 

@@ -73,7 +73,9 @@ def play(
 ) -> dict[str, pd.DataFrame]:
     """The tables of all the cells, in the grid's order."""
     variants = [Variant(cell.town, cell.seed, range(reps), label=cell.name) for cell in cells]
-    runner.expect(sum(variant.work for variant in variants), len(cells) if cells[0].labels else None)
+    runner.expect(
+        sum(variant.work for variant in variants), len(cells) if cells[0].labels else None
+    )
     # Cells that can be merged must follow each other, and those with one seed share the most.
     first: dict[Any, int] = {}
     turns = [

@@ -49,11 +49,13 @@ def link_policies(
     return _link(type(policies[0]).__name__, kernels.call_policy, layout, POOLS=pools, TIME=time)
 
 
-def link_arms(arms: Any, contexts: Sequence[Any], sizes: Collection[int]) -> tuple[Linked, Linked]:
-    """The arms, and the contexts for which they draw: all of them arrays, or all None."""
+def link_arms(
+    arms: Sequence[Any], contexts: Sequence[Any], sizes: Collection[int]
+) -> tuple[Linked, Linked]:
+    """Arms of one class, and the contexts for which they draw: all of them arrays, or all None."""
     held = Layout(list(map(Holder, contexts)), ["context"], sizes=sizes, frozen=True)
-    layout = functools.partial(Layout, [arms], ["draw"], sizes=sizes, frozen=True)
-    linked = _link(type(arms).__name__, kernels.draw, layout, HOLDER=held.type)
+    layout = functools.partial(Layout, arms, ["draw"], sizes=sizes, frozen=True)
+    linked = _link(type(arms[0]).__name__, kernels.draw, layout, HOLDER=held.type)
     return linked, Linked(linked.address, held.words, held.starts)
 
 
@@ -73,12 +75,22 @@ def _link(name: str, template: Any, lay_out: Callable[..., Layout], **others: An
             raise CannotCompile(f"{name} cannot be compiled: {_gist(error)}.") from error
 
 
-@functools.cache
 def _kernel(template: Any, **constants: Any) -> Any:
+    if isinstance(kernel := _kernel_or_failure(template, **constants), Exception):
+        raise kernel.with_traceback(None)
+    return kernel
+
+
+@functools.cache
+def _kernel_or_failure(template: Any, **constants: Any) -> Any:
+    """A failure is remembered too, since a sweep would otherwise wait for it in every cell."""
     key = digest(_machinery(), template.__module__, constants)
     function = renamed(template, key, {**template.__globals__, **constants})
     kernel = cached(function, _nrt=False, **NO_WRAPPERS)
-    kernel.compile(kernels.KERNEL.signature)
+    try:
+        kernel.compile(kernels.KERNEL.signature)
+    except Exception as error:
+        return error
     return kernel
 
 

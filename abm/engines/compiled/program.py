@@ -13,7 +13,7 @@ from freeriding.engines.compiled import arrivals, kernels, linker, pulls, rounds
 from freeriding.engines.ledger import Job, Ledger, Tick
 from freeriding.errors import CannotCompile, FreeridingError
 from freeriding.model import rng
-from freeriding.model.town import Town
+from freeriding.model.town import Town, objects
 
 # Ctrl-C is heard only between events, so each plays as many pulls and deliveries as fit this time.
 WINDOW_SECONDS = 0.1
@@ -73,13 +73,18 @@ class Program:
         self.state = np.concatenate(blocks)
 
     def _link_arms(self, town: Town, sizes: set[int]) -> None:
-        self.contexts = []  # These must stay alive, since `agents` holds only their addresses.
-        for bare, members in _group(context is None for context in town.contexts).items():
-            contexts = [None] if bare else town.contexts[members].tolist()
-            self.arms, held = linker.link_arms(town.arms, contexts, sizes)
-            self.cohorts["draw"][members] = held.address
-            self.agents["context"][members] = held.words.ctypes.data + 8 * held.starts[:-1]
-            self.contexts.append(held)
+        # These must stay alive, since the engine holds only their addresses.
+        self.linked: list[linker.Linked] = []
+        each = town.each_arms if town.each_arms is not None else objects([town.arms])
+        arms, which = _distinct(each, each)
+        for members in _group(context is None for context in town.contexts).values():
+            # Agents with equal contexts have the very same payoffs, and can share one copy.
+            contexts, places = _distinct(town.contexts[members], town.payoffs[members])
+            drawn, held = linker.link_arms(arms, contexts, sizes)
+            self.cohorts["draw"][members] = drawn.address
+            self.cohorts["arms"][members] = _addresses(drawn)[which[members] if arms[1:] else 0]
+            self.agents["context"][members] = _addresses(held)[places]
+            self.linked += drawn, held
 
     def play(self, job: Job, reps: range, tick: Tick) -> list[Ledger]:
         """Run some replications: side by side, unless the log turns out to need too much room."""
@@ -112,7 +117,6 @@ class Program:
             workspace=np.zeros(1, kernels.WORKSPACE)[0],
             sums=sums,
             touched=np.zeros(len(sums) // 64 + 1, np.uint64),
-            arms_at=self.arms.words.ctypes.data,
             **arrays,
         )
         world = self.schedule.begin(accounts, agents)
@@ -156,6 +160,16 @@ def _failure(town: Town, accounts: pulls.Accounts, error: Exception) -> Freeridi
         f"Compiled, {town.whose(i)} or its arms failed in round {t}: "
         f"{type(error).__name__}: {error}."
     )
+
+
+def _distinct(items: np.ndarray, keys: np.ndarray) -> tuple[list[Any], np.ndarray]:
+    """One item for each object among the keys, and which of them each key has."""
+    _, first, places = np.unique(list(map(id, keys)), return_index=True, return_inverse=True)
+    return items[first].tolist(), places
+
+
+def _addresses(linked: linker.Linked) -> np.ndarray:
+    return linked.words.ctypes.data + 8 * linked.starts
 
 
 def _group(labels: Iterable[Any]) -> dict[Any, list[int]]:

@@ -20,9 +20,10 @@ from freeriding.model.rng import FIRST_ARM, PUBLISHING, is_published, stream
 
 inline = functools.partial(fragment, forceinline=True, _nrt=False)
 
-# What the agents of a block have in common. The first two are their kernels' addresses.
+# What the agents of a block have in common. The first three are addresses: of their two
+# kernels, and of their arms.
 COHORT = np.dtype(
-    [(name, "i8") for name in ("call_policy", "draw", "pools", "needs", "joins", "leaves")]
+    [(name, "i8") for name in ("call_policy", "draw", "arms", "pools", "needs", "joins", "leaves")]
 )
 # A total is kept with its rounding error, so that the order of its terms does not matter. Where
 # terms are some 2⁵³ times apart that error rounds too, by less than `error_bound`.
@@ -42,7 +43,6 @@ class Accounts(NamedTuple):
     trace: np.ndarray
     sums: np.ndarray  # what is being pooled for the block at work, by slot and then by arm
     touched: np.ndarray  # a bit for each of them that is in use
-    arms_at: int  # an address
 
 
 class BadArm(Exception):
@@ -66,7 +66,7 @@ def pull(accounts: Accounts, cohort: Any, agents: np.ndarray) -> None:
             raise BadArm
         move.count = accounts.counts[row, arm] = accounts.counts[row, arm] + 1
         move.key = stream(agents[slot].key, FIRST_ARM + move.arm)
-    call_at(cohort.draw, KERNEL, (accounts.arms_at, workspace, agents))
+    call_at(cohort.draw, KERNEL, (cohort.arms, workspace, agents))
     call_at(cohort.call_policy, KERNEL, (LEARN, workspace, agents))
 
     for slot in range(len(agents)):
@@ -93,7 +93,7 @@ def look_back(accounts: Accounts, cohort: Any, agents: np.ndarray) -> None:
                 stream(agents[slot].key, FIRST_ARM + arm),
                 workspace.n,
             )
-        call_at(cohort.draw, KERNEL, (accounts.arms_at, workspace, agents))
+        call_at(cohort.draw, KERNEL, (cohort.arms, workspace, agents))
         for slot in range(len(agents)):
             accounts.hindsight[agents[slot].row, arm] += workspace.moves[slot].reward
 

@@ -14,12 +14,12 @@ from freeriding.engines.compiled.pulls import (
     Accounts,
     add,
     clear,
+    empty_inbox,
     hand_over,
     inline,
     look_back,
     pooled_for,
     pull,
-    empty_inbox,
     shown,
 )
 from freeriding.model.town import Town
@@ -119,7 +119,9 @@ def _follow(world: World, block: Any, agents: np.ndarray, bundle: Any, made: int
             if arms[link.origin] != UNPUBLISHED:
                 add(pooled_for(accounts, link.slot, arms[link.origin]), 1.0, rewards[link.origin])
     else:
-        _send_each(accounts.workspace, block.cohort, agents, links, (arms, rewards, bundle.sees, made))
+        _send_each(
+            accounts.workspace, block.cohort, agents, links, (arms, rewards, bundle.sees, made)
+        )
 
 
 @inline
