@@ -1,9 +1,9 @@
 """The command line: arguments in, text out."""
 
+import atexit
 import io
 import os
 import sys
-import threading
 
 from freeriding.cli import commands, output, questions  # noqa: F401 (each adds its commands)
 from freeriding.cli.options import app
@@ -20,8 +20,9 @@ def main() -> None:
         with output.notices():
             app()
     except SystemExit as stop:
-        # After Ctrl-C, a thread that is compiling cannot be told to stop, and Python would wait.
-        if stop.code == INTERRUPTED and threading.active_count() > 1:
+        if stop.code == INTERRUPTED:
+            # Python would wait for a thread that is compiling, and take a second to unload numba.
+            atexit._run_exitfuncs()
             sys.stdout.flush()
             os._exit(INTERRUPTED)
         raise

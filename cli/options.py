@@ -13,6 +13,7 @@ from freeriding.errors import explain
 from freeriding.results import folders
 
 T = TypeVar("T")
+CONNECT_SECONDS = 10
 
 app = typer.Typer(
     help="When learners can watch each other, who pays for exploration and who rides free?",
@@ -119,7 +120,10 @@ def cluster(address: str | None) -> Iterator[Any]:
     except ImportError:
         raise fr.FreeridingError("--scheduler needs Dask: pip install '.[dask]'") from None
     with users_code():
-        client = Client(address, timeout=10)
+        try:
+            client = Client(address, timeout=CONNECT_SECONDS)
+        except OSError:
+            raise fr.FreeridingError(f"No Dask scheduler answers at {address}.") from None
     with client:
         yield client
 

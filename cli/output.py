@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.progress import Progress
 from rich.table import Table
 
-from freeriding.running.progress import time_left
+from freeriding.running.progress import Pace
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -91,14 +91,13 @@ def progress(what: str, may_stop_early: bool = False) -> Iterator[Callable[[floa
             task = bar.add_task(what, total=1)
             yield lambda done: bar.update(task, completed=done)
         return
-    began = last = time.monotonic()
-    first = None  # Work that is resumed begins with a part done.
+    pace, last = Pace(), time.monotonic()
 
     def report(done: float) -> None:
-        nonlocal last, first
-        first = done if first is None else first
-        if done < 1 and time.monotonic() - last > QUIET_SECONDS:
-            last, left = time.monotonic(), time_left(began, first, done)
+        nonlocal last
+        left = pace.left(done)
+        if left and done < 1 and time.monotonic() - last > QUIET_SECONDS:
+            last = time.monotonic()
             note(f"{what}: {done:.0%}, {'at most' if may_stop_early else 'about'} {left} left")
 
     yield report

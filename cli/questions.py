@@ -51,7 +51,7 @@ def value(
 ) -> None:
     """What each tier of subscription is worth, or what each way of showing reviews costs."""
     fr.checks.one_of("story", name, ["ads", "yelp"])
-    made = scenarios_of(find(name), settings, instances)
+    made = _noted(scenarios_of(find(name), settings, instances), in_clicks=name == "ads")
     question = fr.analysis.subscription_values if name == "ads" else fr.analysis.review_costs
     given: dict[str, Any] = {"seed": seed} | ({} if reps is None else {"reps": reps})
     work = functools.partial(question, made, **given)
@@ -76,7 +76,7 @@ def burden(
     """Who bears the regret, what each agent gives and receives, and how unfair that is."""
     make = find(name)
     made, rivals = scenarios_of(make, settings, instances), [_policy(t, make) for t in alone or ()]
-    work = functools.partial(fr.analysis.who_pays, made, reps, seed, alone=rivals)
+    work = functools.partial(fr.analysis.who_pays, _noted(made), reps, seed, alone=rivals)
     _show(resumable(work, f"{Path(name).stem}-burden", out, jobs, engine, scheduler)[1])
 
 
@@ -102,7 +102,7 @@ def game(
     make = find(name)
     work = functools.partial(
         fr.analysis.game,
-        scenarios_of(make, settings, instances),
+        _noted(scenarios_of(make, settings, instances)),
         explore=fr.analysis.Strategy(explore and _policy(explore, make), share=explore_share),
         ride=fr.analysis.Strategy(ride and _policy(ride, make), share=ride_share),
         alike=alike,
@@ -133,6 +133,15 @@ def paper(
         raise typer.Exit(1)
 
 
+def _noted(made: list["fr.Scenario"], *, in_clicks: bool = False) -> list["fr.Scenario"]:
+    """Print what the scenario assumes, before the long wait."""
+    from freeriding.analysis.questions.information import notes_in_clicks
+
+    for note in notes_in_clicks(made[0]) if in_clicks else made[0].notes:
+        output.say(note)
+    return made
+
+
 def _policy(text: str, make: Callable[..., "fr.Scenario"]) -> "fr.Policy":
     from freeriding.provenance.origin import parse_policy
 
@@ -143,8 +152,5 @@ def _policy(text: str, make: Callable[..., "fr.Scenario"]) -> "fr.Policy":
 def _show(folder: Path, saved: str = "the tables and plots") -> None:
     from freeriding.analysis.presentation import answers
 
-    answer = fr.load(folder)
-    for note in answer.notes:
-        output.say(note)
-    output.show(answers.parts(answer))
+    output.show(answers.parts(fr.load(folder)))
     output.say(f"\nSaved {saved} in {folder}")

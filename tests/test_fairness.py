@@ -286,3 +286,53 @@ def test_the_free_ride_tells_a_small_one_from_a_large_one():
     for rider, saved in (Copier(), 9), (Late(), 1):
         row = analysis.unfairness(flows(town(["ra"], a=fr.Fixed(1), r=rider))).iloc[0]
         assert [row.unfairness, row.free_ride, row.free_ride_share] == [1, saved, saved / 10]
+
+
+def by_definition(scenario, reps):
+    """Shapley's formula over plain runs of every coalition, with no colours and no merging."""
+    players = sorted({observed for _, observed in scenario.graph.edges})
+
+    def total(members):
+        graph = nx.empty_graph(scenario.agents, nx.DiGraph)
+        graph.add_edges_from(edge for edge in scenario.graph.edges if edge[1] in members)
+        result = fr.run(scenario.replace(graph=graph), reps=reps, checkpoints=[], warn=False)
+        return result.regret.regret.sum() / reps
+
+    n = len(players)
+    subsets = [c for size in range(n + 1) for c in itertools.combinations(players, size)]
+    cost = {frozenset(subset): total(subset) for subset in subsets}
+    return {
+        p: sum((cost[c] - cost[c | {p}]) / n / math.comb(n - 1, len(c)) for c in cost if p not in c)
+        for p in players
+    }
+
+
+def test_distant_agents_share_their_runs_and_keep_their_values(caplog):
+    """Eight are watched, but nobody depends on more than three, so eight runs are enough."""
+    edges = ["ra", "rb", "sb", "sc", "ts", "uv", "vu", "vd", "we"]
+    graph = nx.DiGraph(edges)
+    cast = {name: fr.Greedy(listen=True) if graph.out_degree(name) else fr.UCB() for name in graph}
+    scenario = fr.Scenario(COINS, cast, graph, horizon=15)
+    with caplog.at_level("INFO", "freeriding"):
+        given = flows(scenario).given
+    assert "This needs 8 runs" in caplog.text
+    expected = dict.fromkeys(graph, 0) | by_definition(scenario, 2)
+    assert given.to_dict() == pytest.approx(expected)
+
+
+def test_sampled_colours_are_unbiased_and_credit_only_those_upstream():
+    rng, coalitions = np.random.default_rng(0), every_coalition(6)
+    plays = np.arange(6) < 3
+    of_players = dict(zip(map(tuple, every_coalition(3)), rng.normal(size=8), strict=True))
+
+    def values(rows):
+        return shapley(rows, np.array([of_players[tuple(row[:3])] for row in rows]), plays)
+
+    sampled = pd.DataFrame(values(sample_coalitions(6, rng)) for _ in range(2000))
+    assert (abs(sampled.mean() - values(coalitions)) <= 4 * sampled.sem()).all()
+    assert not sampled[[3, 4, 5]].to_numpy().any()
+
+
+def test_a_town_too_entangled_for_shapley_values_is_refused():
+    with refused("depends on over 5,000 agents"):
+        analysis.contributions(symmetric(5002))

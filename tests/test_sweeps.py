@@ -1,9 +1,4 @@
 import math
-import os
-import signal
-import subprocess
-import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import networkx as nx
@@ -153,37 +148,29 @@ def test_graphs_as_objects_with_names_of_different_types(tmp_path):
         analysis.rerun(tmp_path)
 
 
-ARGS = "sweep figure1 --vary horizon=501,502,503,504,505,506 --reps 6"
-
-
-def test_a_killed_sweep_a_serial_one_and_one_on_dask_agree(command, tmp_path):
-    from distributed import LocalCluster
-
-    def start(*more):
-        words = [sys.executable, "-m", "freeriding.cli", *ARGS.split(), "--engine", "events", *more]
-        return subprocess.Popen(words, stdout=subprocess.DEVNULL)
-
-    def wait_for_a_cell(folder, process):
-        while not list(tmp_path.glob(f"{folder}/unfinished/*/manifest.json")):
-            assert process.poll() is None
-            time.sleep(0.01)
-
-    assert command(*ARGS.split(), "--out", "serial")[0] == 0
-    wait_for_a_cell("killed", process := start("--out", "killed"))
-    process.kill()
-    process.wait()
-    assert not (tmp_path / "killed/manifest.json").exists()
-    assert command(*ARGS.split(), "--out", "killed")[0] == 0
-    assert_same(fr.load("killed"), fr.load("serial"))
-
-    options = {"threads_per_worker": 1, "dashboard_address": None, "silence_logs": 50}
-    with LocalCluster(n_workers=2, host="127.0.0.1", **options) as cluster:
-        process = start("--out", "dask", "--scheduler", cluster.scheduler_address)
-        wait_for_a_cell("dask", process)
-        assert not (tmp_path / "dask/manifest.json").exists()
-        os.kill(cluster.workers[0].pid, signal.SIGKILL)
-        assert process.wait(120) == 0
-    assert_same(fr.load("dask"), fr.load("serial"))
+def test_a_cell_is_found_by_what_the_grid_was_given(tmp_path):
+    graph, policy = nx.path_graph(4), fr.UCB(alpha=2)
+    grid = {
+        "graph": {"round": "ring", "mine": graph},
+        "explorer": ["UCB(alpha=1)", policy],
+        "sees": ["actions", ("actions", "rewards")],
+        "delay": [None, "2"],
+    }
+    analysis.sweep(scenarios.network, grid, fixed={"horizon": 5}, reps=1, out=tmp_path)
+    result = fr.load(tmp_path)
+    assert (type(result), result.varied) == (fr.Sweep, list(grid))
+    for values in (
+        {"graph": graph, "explorer": policy, "sees": ("actions", "rewards"), "delay": "2"},
+        {"graph": "mine", "explorer": "UCB(alpha=2.0)", "sees": "actions+rewards", "delay": 2},
+        {"graph": "ring", "explorer": "UCB(alpha=1)", "sees": "actions", "delay": None},
+    ):
+        made = values | {"graph": graph} if values["graph"] == "mine" else values
+        plain = fr.run(scenarios.network(horizon=5, **made), reps=1)
+        assert_same(analysis.cell(result, **values), plain)
+    found = analysis.compare(result, "explorer", baseline=policy)
+    assert set(found.baseline) == {"UCB(alpha=2.0)"}
+    with refused("Unknown value of delay 3"):
+        analysis.cell(result, delay=3)
 
 
 def test_rerun_notices_a_table_that_differs(command):

@@ -153,8 +153,14 @@ class Batch:
         job, settings, pools = task.group.job, self.settings, self.workers
         reps, seconds = len(task.group.reps), _seconds(job.town, task.engine)
         most, cores = max(1, int(PIECE_SECONDS / seconds)), self.jobs
-        if self.count == 1 and task.group.is_last:
+        is_alone = self.count == 1 and task.group.is_last
+        if is_alone:
             cores = min(cores, reps)
+        if task.engine == "events" and not settings.jobs and settings.work < WORTH_PROCESSES:
+            cores = 1
+        if self.meter.expected is None:
+            left = seconds * (self.meter.total - self.meter.done) / task.work(1)
+            self.meter.expect(left / cores, at_least=settings.quiet_seconds)
         play: Any = functools.partial(playing.live, job)
 
         if settings.executor:
@@ -166,12 +172,11 @@ class Batch:
                 cause = f"The scenario cannot be sent to an executor: {explain(error)}"
                 raise FreeridingError(cause) from error
             task.submit = lambda piece: pools.on_executor(pickled, piece.reps)
-            cores = EXECUTOR_PIECES if self.count == 1 and task.group.is_last else 1
+            cores = EXECUTOR_PIECES if is_alone else 1
         elif task.engine == "compiled":
             play = playing.Compiled(job)
             most, task.submit = play.program.copies, self._in_this_process(play, cores)
         else:
-            cores = cores if settings.jobs or settings.work >= WORTH_PROCESSES else 1
             job.town.check_room_to_unfold(400 * cores)
             task.submit = self._in_this_process(play, 1)
             try:
@@ -183,10 +188,6 @@ class Batch:
                 self._warn("pickling", text)
                 cores = 1
 
-        if self.meter.expected is None:
-            left = (self.meter.total - self.meter.done) / task.work(1)
-            sharing = self.jobs if settings.executor else cores
-            self.meter.expect(seconds * left / sharing, at_least=settings.quiet_seconds)
         ways = cores if task.group.is_last or reps * seconds > SPLIT_SECONDS else 1
         task.size = math.ceil(reps / (math.ceil(reps / most / ways) * ways))
 
@@ -204,7 +205,7 @@ class Batch:
         if task.engine == "events":  # Another of its pieces has already failed.
             return
         # Variants may compile apart and not together, as when a parameter is None in only one.
-        if len(task.group.members) > 1 and _links(next(self.settings.merger.apart(task.group))):
+        if len(task.group.members) > 1 and any(map(_links, self.settings.merger.apart(task.group))):
             self.meter.done -= task.work(sum(map(len, task.finished)))
             place = self.tasks.index(task)
             self.tasks.remove(task)

@@ -57,11 +57,22 @@ def duration(seconds: float) -> str:
     return f"{float(f'{max(2, seconds / units.get(unit, 1)):.2g}'):,.0f} {unit}"
 
 
-def time_left(began: float, first: float, done: float) -> str:
-    """For work that had the fraction `first` done at the time `began`."""
-    if done <= first:
-        return "an unknown time"
-    return duration((time.monotonic() - began) * (1 - done) / (done - first))
+class Pace:
+    """The time left, by the pace since the work first moved.
+
+    What comes before that, such as compiling or loading saved work, says nothing of the rest.
+    """
+
+    def __init__(self) -> None:
+        self.marks: list[tuple[float, float]] = []  # the first two fractions, with their times
+
+    def left(self, done: float) -> str | None:
+        if len(self.marks) < 2 and (not self.marks or done > self.marks[0][0]):
+            self.marks.append((done, time.monotonic()))
+        first, began = self.marks[-1]
+        if done <= first:
+            return None
+        return duration((time.monotonic() - began) * (1 - done) / (done - first))
 
 
 def _default() -> Progress:
@@ -75,16 +86,14 @@ class _Display:
     """It appears only for long work, and goes when that ends."""
 
     def __init__(self) -> None:
-        self.began = self.drawn = time.monotonic()
-        self.first: float | None = None
-        self.is_shown = False
+        self.pace, self.drawn, self.is_shown = Pace(), time.monotonic(), False
 
     def __call__(self, done: float) -> None:
-        self.first = done if self.first is None else self.first
+        left = self.pace.left(done)
         if done >= 1 and self.is_shown:
             self.draw(done, "")
         elif done < 1 and time.monotonic() - self.drawn >= QUIET_SECONDS:
-            self.draw(done, f"{done:.0%}, about {time_left(self.began, self.first, done)} left")
+            self.draw(done, f"{done:.0%}, about {left} left" if left else f"{done:.0%}")
             self.drawn, self.is_shown = time.monotonic(), True
 
     def draw(self, done: float, text: str) -> None:

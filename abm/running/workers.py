@@ -97,7 +97,7 @@ class Workers:
         if unfinished:
             _stopped.add(self.token)
         if self.processes and unfinished:
-            self.processes.shutdown(wait=False, kill_workers=True)
+            self.processes.shutdown(kill_workers=True)
         else:
             for future in unfinished:
                 future.cancel()

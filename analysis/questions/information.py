@@ -114,11 +114,14 @@ def subscriptions_answer(
             | estimate(lost[0] - own, level, "worth")
             for tier, pick, own in zip(TIERS, picks, lost, strict=True)
         )
-        # The table is in clicks, so the note on the unit of regret would mislead.
-        notes = [note for note in trials.scenarios[0].notes if not note.startswith("Regret is in")]
-        return {"value": table}, {"notes": notes}
+        return {"value": table}, {"notes": notes_in_clicks(trials.scenarios[0])}
 
     return trials.answer("subscriptions", {"policies": more, "level": level}, work, options, more)
+
+
+def notes_in_clicks(scenario: fr.Scenario) -> list[str]:
+    """Without the note on the unit of regret, which would mislead beside a table in clicks."""
+    return [note for note in scenario.notes if not note.startswith("Regret is in")]
 
 
 def reviews_answer(
