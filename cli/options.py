@@ -1,6 +1,7 @@
 """The options that commands share, and their reading."""
 
 import contextlib
+import logging
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -119,6 +120,8 @@ def cluster(address: str | None) -> Iterator[Any]:
         from distributed import Client
     except ImportError:
         raise fr.FreeridingError("--scheduler needs Dask: pip install '.[dask]'") from None
+    # Dask logs a traceback for each failure that the command reports in a sentence.
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
     with users_code():
         try:
             client = Client(address, timeout=CONNECT_SECONDS)

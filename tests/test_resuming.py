@@ -157,6 +157,18 @@ EDITS = {
         "helper/inner.py": "ARM = @",
     },
     "a file in start": {"start": "self.arm = int(np.loadtxt('arm.txt'))", "arm.txt": "@"},
+    "a table": {
+        "top": "import pandas as pd; table = pd.DataFrame({'x': [np.ones(1) + @e-12]})",
+        "choose": "return int(table.x[0][0] > 1)",
+    },
+    "a wrapper's arguments": {
+        "top": "import functools as f; pick = f.update_wrapper(f.partial(max, @), max)",
+        "choose": "return pick(0)",
+    },
+    "a cached helper": {
+        "top": "import functools; pick = functools.cache(lambda: @)",
+        "choose": "return pick()",
+    },
     "the order of a dict": {"top": "d = {@: 0, 1 - @: 0}", "choose": "return next(iter(d))"},
 }
 

@@ -2,8 +2,8 @@
 
 import dis
 import functools
-from types import CodeType
-from typing import NamedTuple
+from types import CellType, CodeType
+from typing import Any, NamedTuple
 
 
 class Uses(NamedTuple):
@@ -53,3 +53,11 @@ def reads_variable(code: CodeType, name: str) -> bool:
     return name in code.co_cellvars or any(
         name in (one if isinstance(one, tuple) else [one]) for one in named
     )
+
+
+def contents(cell: CellType, unset: Any = None) -> Any:
+    """The value of a closure's variable, or `unset` if it has none yet."""
+    try:
+        return cell.cell_contents
+    except ValueError:
+        return unset

@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from freeriding.introspection.bytecode import contents
+
 T = TypeVar("T")
 _FLAT = {type(None), bool, int, float, str}
 _MAY_BE_TIED = FunctionType, BuiltinMethodType, tuple
@@ -46,7 +48,7 @@ class _Follower:
             return getattr(self(value.__self__), value.__name__)
         # Only the cells that lead to the original are new. Others stay shared, as they were made.
         cells = value.__closure__ or ()
-        tied = [cell for cell in cells if self.is_tied(_contents(cell), ())]
+        tied = [cell for cell in cells if self.is_tied(contents(cell), ())]
         for cell in tied:
             self.copies.setdefault(id(cell), CellType())
         closure = tuple(self.copies.get(id(cell), cell) for cell in cells)
@@ -69,7 +71,7 @@ class _Follower:
         if type(value) not in _MAY_BE_TIED or id(value) in callers:
             return False
         if isinstance(value, FunctionType):
-            parts: Any = [*map(_contents, value.__closure__ or ()), value.__defaults__]
+            parts: Any = [*map(contents, value.__closure__ or ()), value.__defaults__]
         else:
             parts = value if isinstance(value, tuple) else [value.__self__]
         return any(self.is_tied(part, (*callers, id(value))) for part in parts)
@@ -86,10 +88,3 @@ def _is_constant(value: Any) -> bool:
     if isinstance(value, np.ndarray):
         return not value.flags.writeable and value.base is None
     return isinstance(value, ModuleType)
-
-
-def _contents(cell: CellType) -> Any:
-    try:
-        return cell.cell_contents
-    except ValueError:  # The variable has no value yet.
-        return None

@@ -1,6 +1,5 @@
 """A digest of what something is, which is the same in every process."""
 
-import contextlib
 import copyreg
 import functools
 import hashlib
@@ -17,15 +16,13 @@ from typing import Any
 
 import networkx as nx
 import numpy as np
-import pandas as pd
 
-from freeriding.introspection.bytecode import uses
+from freeriding.introspection.bytecode import contents, uses
 from freeriding.introspection.ownership import is_builtin, is_own, is_users, is_users_file
 from freeriding.introspection.reach import GENERATORS
 
 _PLAIN = {type(None), bool, int, float, complex, str, bytes}
-# No choice depends on their state: the guards refuse a draw from a generator that outlives a pull.
-_STATELESS = *GENERATORS, type(threading.Lock()), type(threading.RLock())
+_LOCKS = type(threading.Lock()), type(threading.RLock())
 # The names through which code reaches files, the environment or other programs
 _OUTSIDE = {
     *("open", "load", "loadtxt", "genfromtxt", "fromfile", "memmap", "loadmat", "File"),
@@ -48,6 +45,7 @@ class Fingerprinter:
     def __init__(self) -> None:
         self.doubts: list[str] = []  # what it could not see into
         self.imported: list[str] = []  # the user's modules that are imported inside functions
+        self.generators = 0  # how many random generators it has met, whose states it leaves out
         self._seen: dict[int, tuple[Any, str]] = {}
         self._functions: dict[str, list[FunctionType]] = defaultdict(list)
         self._packages: set[str] = set()
@@ -107,17 +105,15 @@ class Fingerprinter:
             yield from (value.__func__, value.__self__)
         elif isinstance(value, property | staticmethod | classmethod | functools.cached_property):
             yield _inner(value)
-        elif is_builtin(kind) and hasattr(value, "__dict__"):
+        elif is_builtin(kind) and hasattr(value, "__dict__") and not isinstance(value, dict):
             yield from (kind, *self._attributes(vars(value)))
         elif isinstance(value, nx.Graph):
             yield from (kind, value.graph, dict(value.nodes), dict(value.adjacency()))
-        elif isinstance(value, pd.Series | pd.DataFrame | pd.Index):
-            yield pd.DataFrame(value).to_csv()
-        elif isinstance(value, _STATELESS) or (isinstance(value, io.IOBase) and _is_output(value)):
-            return
-        elif callable(value) and hasattr(value, "__wrapped__"):
+        elif isinstance(value, GENERATORS):  # The guards refuse any draw from one that is held.
+            self.generators += 1
+        elif kind.__module__.startswith("numba") and hasattr(value, "__wrapped__"):
             yield value.__wrapped__
-        else:
+        elif not isinstance(value, _LOCKS) and not _is_output(value):
             yield from self._object(value)
 
     def _object(self, value: Any) -> Iterator[Any]:
@@ -129,6 +125,7 @@ class Fingerprinter:
         reduced: Any = reducer(value) if reducer else value.__reduce_ex__(4)
         if isinstance(reduced, str):
             yield from (reduced, _version(getattr(value, "__module__", None) or "numpy"))
+            yield getattr(value, "__wrapped__", None)
             return
         yield from (kind, *reduced[:2])
         state = reduced[2] if len(reduced) > 2 else None
@@ -206,11 +203,8 @@ def _inner(value: Any) -> Any:
 
 
 def _closure(function: FunctionType) -> dict[str, Any]:
-    found = {}
-    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        with contextlib.suppress(ValueError):  # The variable has no value yet.
-            found[name] = cell.cell_contents
-    return found
+    cells = map(contents, function.__closure__ or ())
+    return dict(zip(function.__code__.co_freevars, cells, strict=True))
 
 
 def _imports(function: FunctionType) -> list[str]:
@@ -246,5 +240,8 @@ def _version(module: str) -> str:
     return str(vars(package).get("__version__") if package else None)
 
 
-def _is_output(stream: io.IOBase) -> bool:
-    return stream in (sys.stdout, sys.stderr) or stream.closed or not stream.readable()
+def _is_output(value: Any) -> bool:
+    """Whether it is a stream from which nothing can be read, such as a log."""
+    if value is sys.stdout or value is sys.stderr:
+        return True
+    return isinstance(value, io.IOBase) and (value.closed or not value.readable())

@@ -26,7 +26,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from freeriding.introspection.bytecode import uses
+from freeriding.introspection.bytecode import contents, uses
 from freeriding.introspection.ownership import is_builtin, is_own
 
 GENERATORS = random.Random, np.random.Generator, np.random.RandomState, np.random.BitGenerator
@@ -225,7 +225,7 @@ class Reach:
         for key, cell in zip(
             function.__code__.co_freevars, function.__closure__ or (), strict=True
         ):
-            read = functools.partial(_contents, cell)
+            read = functools.partial(lambda cell: [contents(cell, _UNSET)], cell)
             self._keep(key, read, functools.partial(_put, cell, "cell_contents"))
             yield from ((key, value) for value in read() if value is not _UNSET)
         for default in *(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values():
@@ -297,13 +297,6 @@ def _put(owner: Any, name: str, parts: list[Any]) -> None:
         delattr(owner, name)
     else:
         setattr(owner, name, parts[0])
-
-
-def _contents(cell: Any) -> list[Any]:
-    try:
-        return [cell.cell_contents]
-    except ValueError:  # The variable has no value yet.
-        return [_UNSET]
 
 
 class _Digester(pickle.Pickler):

@@ -17,26 +17,3 @@ from freeriding.policies.riders import (
     ShortlistUCB,
 )
 from freeriding.policies.standard import KLUCB, EpsilonGreedy, Exp3, Thompson, Uniform
-
-__all__ = [
-    "KLUCB",
-    "UCB",
-    "CountGreedy",
-    "EpochExploreThenCommit",
-    "EpsilonGreedy",
-    "Exp3",
-    "Fixed",
-    "GaussianThompson",
-    "GiveUp",
-    "Greedy",
-    "Imitate",
-    "LinUCB",
-    "LinearGreedy",
-    "Plurality",
-    "RidgeGreedy",
-    "SampleAugmentingMeanGreedy",
-    "ShortlistUCB",
-    "Thompson",
-    "UCBMeanGreedy",
-    "Uniform",
-]

@@ -1,7 +1,7 @@
 """What must be the same for saved work to belong to an experiment."""
 
-import copy
-from collections.abc import Iterable, Mapping, Sequence
+import contextlib
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,9 +9,10 @@ import numpy as np
 from freeriding.errors import FreeridingError
 from freeriding.introspection.fingerprint import Fingerprinter
 from freeriding.introspection.reach import WATCH, Reach
+from freeriding.model import network
 from freeriding.model.policy import Policy, is_stock
 from freeriding.model.scenario import Scenario
-from freeriding.model.town import Town, objects
+from freeriding.model.town import Town
 from freeriding.results.storage import __version__
 
 _AT_A_PULL = "choose", "observe", "pool", "draw"
@@ -26,7 +27,7 @@ def identify(
     settings: Mapping[str, Any],
     scenarios: Sequence[Scenario] = (),
     towns: Sequence[Town] = (),
-    policies: Iterable[Policy] = (),
+    policies: Sequence[Policy] = (),
 ) -> Identity:
     """Of some settings, some scenarios and their towns, and other policies that will be tried.
 
@@ -42,18 +43,20 @@ def identify(
         "an input file": files,
         "the scenario's code or data": [
             [fingerprint_of(town, reader) for town in towns],
+            policies,
             [(scenario.notes, scenario.alike) for scenario in scenarios],
         ],
     }
     digests = {what: reader.of(part) for what, part in parts.items()}
 
-    tried = [_with(towns[0], policy) for policy in policies if not is_stock(policy)]
-    owners = {id(p): p for town in (*towns, *tried) for p in town.policies[town.is_users]}
+    policies = [policy for policy in policies if not is_stock(policy)]
+    owners = {id(p): p for town in towns for p in town.policies[town.is_users]}
     with WATCH:
-        before, started = Reach(copied=owners.values()), []
+        before, started = Reach(copied=[*owners.values(), *policies]), []
         try:
-            for town in (*towns, *tried):
-                started.append(reader.of(_started(town)))
+            with contextlib.suppress(FreeridingError):  # The run itself will report it.
+                started += [reader.of(town.start_few(town.users)[0]) for town in towns]
+            started += [reader.of(_started(policy, towns[0])) for policy in policies]
         except FreeridingError as error:
             reader.doubts.append(str(error).rstrip("."))
         finally:
@@ -69,12 +72,9 @@ def fingerprint_of(town: Town, reader: Fingerprinter) -> str:
     return reader.of([town.arms, *columns, numbers, *town.graph, town.horizon])
 
 
-def _with(town: Town, policy: Policy) -> Town:
-    """The town with the policy in place of its best connected agent's, only so as to start it."""
-    town, i = copy.copy(town), np.diff(town.first).argmax()
-    town.policies, town.is_users = objects([policy] * len(town.names)), town.identities == i
-    return town
-
-
-def _started(town: Town) -> Any:
-    return town.start_few(town.users)[0]
+def _started(policy: Policy, town: Town) -> Policy:
+    """In the place of the agent with the most edges, each of which then shows everything."""
+    edges, count = town.graph.edges.copy(), len(town.names)
+    i = int(np.bincount(edges["observer"], minlength=count)[:count].argmax())
+    edges["sees"] = network.bits("all")
+    return town.recast({i: policy}, {}, edges).start(i)

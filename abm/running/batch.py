@@ -1,7 +1,6 @@
 """One batch under way: each group's engine, and the pieces into which its replications are cut."""
 
 import contextlib
-import dataclasses
 import functools
 import math
 import warnings
@@ -20,9 +19,7 @@ from freeriding.model.policy import is_stock
 from freeriding.model.town import Town
 from freeriding.running import playing, workers
 from freeriding.running.group import Group
-from freeriding.running.merging import Merger
-from freeriding.running.progress import Meter
-from freeriding.running.store import Store
+from freeriding.running.tasks import Piece, Settings, Task, VariantFailed
 
 # Work is counted in pulls and deliveries. Below these, the live engine is done first.
 WORTH_COMPILING = 20_000
@@ -35,71 +32,13 @@ SPLIT_SECONDS = 0.02  # A group that takes less is not shared out, if other grou
 EXECUTOR_PIECES, EXECUTOR_QUEUE = 16, 256
 
 
-@dataclasses.dataclass
-class Settings:
-    """What the batches of one runner share."""
-
-    jobs: int | None
-    engine: str
-    executor: Any
-    meter: Meter
-    merger: Merger
-    store: Store | None = None
-    work: float = 0.0  # of all that is expected
-    quiet_seconds: float = 60  # Work that should take less is not announced.
-    engines_used: set[str] = dataclasses.field(default_factory=set)
-    fell_back: bool = False
-    warned: set[Any] = dataclasses.field(default_factory=set)
-
-
-@dataclasses.dataclass
-class VariantFailed(Exception):
-    """Some replications of a group were refused."""
-
-    error: FreeridingError
-    group: Group
-    reps: range
-    engine: str
-
-
-@dataclasses.dataclass(eq=False)
-class _Task:
-    """A group, the replications that it still needs, and how they are to be played."""
-
-    group: Group
-    finished: dict[range, Totals]
-    todo: deque[range]
-    engine: str = "events"
-    size: int = 1  # of a piece
-    submit: Any = None
-    draws: Draws | None = None
-
-    @property
-    def is_finished(self) -> bool:
-        return sum(map(len, self.finished)) == len(self.group.reps)
-
-    def work(self, reps: float) -> float:
-        return self.group.work * reps / len(self.group.reps)
-
-
-@dataclasses.dataclass
-class _Piece:
-    task: _Task
-    reps: range
-    engine: str
-    done: float = 0.0  # in replications
-
-    def tick(self, step: float) -> None:
-        self.done += step
-
-
 class Batch:
     def __init__(self, settings: Settings) -> None:
         self.settings, self.meter, self.store = settings, settings.meter, settings.store
         self.jobs = settings.jobs or workers.cores()
         self.workers = workers.Workers(self.jobs, settings.executor)
-        self.tasks: deque[_Task] = deque()
-        self.running: dict[Future[Totals], _Piece] = {}
+        self.tasks: deque[Task] = deque()
+        self.running: dict[Future[Totals], Piece] = {}
         self.count = 0
 
     def play(self, groups: Iterator[Group]) -> Iterator[tuple[Group, Totals]]:
@@ -128,7 +67,7 @@ class Batch:
     def _begin(self, group: Group, place: int) -> None:
         self.count += 1
         saved = self.store.pieces(group.digest, self.settings.engines_used) if self.store else {}
-        task = _Task(group, saved, deque(_gaps(group.reps, saved)))
+        task = Task(group, saved, deque(_gaps(group.reps, saved)))
         self.tasks.insert(place, task)
         resumed = task.work(sum(map(len, saved)))
         self.meter.done += resumed
@@ -148,7 +87,7 @@ class Batch:
                 except CannotCompile as reason:
                     self._fall_back(task, reason)
 
-    def _plan(self, task: _Task) -> None:
+    def _plan(self, task: Task) -> None:
         """Decide where the task's pieces are played, and how large they are."""
         job, settings, pools = task.group.job, self.settings, self.workers
         reps, seconds = len(task.group.reps), _seconds(job.town, task.engine)
@@ -192,7 +131,7 @@ class Batch:
         task.size = math.ceil(reps / (math.ceil(reps / most / ways) * ways))
 
     def _in_this_process(self, play: workers.Play, cores: int) -> Any:
-        def here(piece: _Piece) -> Future[Totals]:
+        def here(piece: Piece) -> Future[Totals]:
             def tick(step: float) -> None:
                 piece.tick(step)
                 self._report(piece)
@@ -201,7 +140,7 @@ class Batch:
 
         return here if cores == 1 else lambda p: self.workers.in_thread(play, p.reps, p.tick)
 
-    def _fall_back(self, task: _Task, reason: CannotCompile) -> None:
+    def _fall_back(self, task: Task, reason: CannotCompile) -> None:
         if task.engine == "events":  # Another of its pieces has already failed.
             return
         # Variants may compile apart and not together, as when a parameter is None in only one.
@@ -227,11 +166,11 @@ class Batch:
         warnings.warn(text, FallbackWarning, stacklevel=2)
         return True
 
-    def _submit(self, task: _Task) -> None:
+    def _submit(self, task: Task) -> None:
         reps = task.todo.popleft()
         if rest := reps[task.size :]:
             task.todo.appendleft(rest)
-        piece = _Piece(task, reps[: task.size], task.engine)
+        piece = Piece(task, reps[: task.size], task.engine)
         self.running[task.submit(piece)] = piece
 
     def _collect(self, future: Future[Totals]) -> None:
@@ -260,7 +199,7 @@ class Batch:
         else:
             raise self.workers.failure(error) from error
 
-    def _result(self, task: _Task) -> tuple[Group, Totals]:
+    def _result(self, task: Task) -> tuple[Group, Totals]:
         in_order = sorted(task.finished, key=lambda reps: reps.start)
         totals = ledger.joined([task.finished.pop(reps) for reps in in_order])
         with self._blaming(task, task.group.reps):
@@ -268,12 +207,12 @@ class Batch:
             task.draws.check_run(totals)
         return task.group, totals
 
-    def _report(self, *here: _Piece) -> None:
+    def _report(self, *here: Piece) -> None:
         pieces = *self.running.values(), *here
         self.meter.report(sum(piece.task.work(piece.done) for piece in pieces))
 
     @contextlib.contextmanager
-    def _blaming(self, task: _Task, reps: range) -> Iterator[None]:
+    def _blaming(self, task: Task, reps: range) -> Iterator[None]:
         try:
             yield
         except FreeridingError as error:

@@ -103,7 +103,9 @@ class Merger:
     def _kind(self, part: Any) -> int:
         """A number that a policy or some arms share only with exact copies of themselves."""
         if id(part) not in self.kinds:
-            digest = self.reader.of(part)
+            met, digest = self.reader.generators, self.reader.of(part)
+            if self.reader.generators > met:  # Two may differ in a generator that start copies.
+                digest = fingerprint([digest, self.reader.generators])
             number = int((uuid.uuid4().hex if self.reader.doubts else digest)[-15:], 16)
             self.kinds[id(part)] = part, number
             self.examples.setdefault(number, part)

@@ -9,9 +9,10 @@ from typing import Any, Self
 from freeriding import checks
 from freeriding.engines.ledger import Recording, Totals
 from freeriding.errors import FreeridingError
-from freeriding.running.batch import Batch, Settings, VariantFailed
+from freeriding.running.batch import Batch
 from freeriding.running.merging import Merger
 from freeriding.running.progress import Meter, Progress
+from freeriding.running.tasks import Settings, VariantFailed
 from freeriding.running.variant import Variant, naming
 
 ENGINES = "auto", "events", "compiled"

@@ -20,6 +20,7 @@ from freeriding.results.storage import __version__
 
 Play = Callable[[range, Tick], Totals]
 PATIENCE_SECONDS = 30  # for a Dask cluster that has no workers
+LOST = "The connection to the Dask scheduler was lost."
 
 log = logging.getLogger("freeriding")
 # The batches that were stopped. An executor's threads see this too, and so give up their pieces.
@@ -71,7 +72,7 @@ class Workers:
     def failure(self, error: BaseException) -> FreeridingError:
         """The refusal for a piece that was lost, and did not merely fail."""
         if self.dask is not None and self.dask.status != "running":
-            return FreeridingError("The connection to the Dask scheduler was lost.")
+            return FreeridingError(LOST)
         return FreeridingError(f"A worker was lost: {explain(error)}")
 
     def check(self) -> None:
@@ -79,9 +80,13 @@ class Workers:
         if self.dask is None or time.monotonic() - self.checked < 1:
             return
         self.checked = time.monotonic()
+        try:
+            has_workers = self.dask.status == "running" and self.dask.nthreads()
+        except (OSError, CancelledError) as error:
+            raise FreeridingError(LOST) from error
         if self.dask.status != "running":
-            raise self.failure(ConnectionError())
-        if self.dask.nthreads():
+            raise FreeridingError(LOST)
+        if has_workers:
             self.staffed, self.has_warned = self.checked, False
         elif self.checked - self.staffed > PATIENCE_SECONDS:
             raise FreeridingError(

@@ -1,6 +1,5 @@
 """Repeat a saved run, sweep or answer from its manifest."""
 
-import functools
 import inspect
 import os
 import warnings
@@ -29,8 +28,7 @@ from freeriding.running.runner import Runner
 
 # For each question that a manifest may name, the function that gives its answer
 QUESTIONS: dict[str, Callable[..., fr.Answer]] = {
-    "burden": functools.partial(contributions.answer, "burden"),
-    "contributions": functools.partial(contributions.answer, "contributions"),
+    "burden": contributions.who_pays,
     "game": game.game,
     "subscriptions": information.subscriptions_answer,
     "reviews": information.reviews_answer,

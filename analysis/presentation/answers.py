@@ -151,7 +151,6 @@ def _paper(answer: fr.Answer) -> Parts:
 
 _SAYINGS: dict[str, Callable[[fr.Answer], Parts]] = {
     "burden": _burden,
-    "contributions": _burden,
     "game": _game,
     "subscriptions": _subscriptions,
     "reviews": _reviews,

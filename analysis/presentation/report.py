@@ -26,7 +26,6 @@ MOST_AGENTS = 20_000  # rows of the table
 MOST_ROLES = 60
 TITLES = {
     "burden": "Who carries {}",
-    "contributions": "Who carries {}",
     "game": "Explore or ride, in {}",
     "subscriptions": "What a subscription is worth in {}",
     "reviews": "What reviews are worth in {}",

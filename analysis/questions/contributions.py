@@ -44,9 +44,8 @@ def contributions(
     exact: run every coalition; by default where that takes at most 256 runs.
     options: `jobs`, `engine`, `executor`, `progress` and `out`, as for `sweep`.
     """
-    return answer(
-        "contributions", scenario, reps, seed, alone, exact, level, **options
-    ).contributions
+    given: dict[str, Any] = {"alone": alone, "exact": exact, "level": level, **options}
+    return who_pays(scenario, reps, seed, shares=False, **given).contributions
 
 
 def who_pays(
@@ -56,45 +55,31 @@ def who_pays(
     *,
     alone: Policies = (),
     exact: bool | None = None,
+    shares: bool = True,
     level: float = 0.95,
     **options: Unpack[Options],
 ) -> fr.Answer:
-    """All that `freeriding burden` finds. It takes what `contributions` does.
+    """The tables `contributions`, `roles` and `unfairness`, as `freeriding burden` finds them.
 
-    Its tables are `contributions`, `roles` and `unfairness`; and, for the first instance as it is,
-    `burden`, `lorenz` and `gini`.
+    shares: also `burden`, `lorenz` and `gini`, for the first instance as it is.
     """
-    return answer("burden", scenario, reps, seed, alone, exact, level, **options)
-
-
-def answer(
-    question: str,
-    scenario: Scenarios,
-    reps: int,
-    seed: int,
-    alone: Policies,
-    exact: bool | None,
-    level: float,
-    **options: Unpack[Options],
-) -> fr.Answer:
     trials, rivals = Trials(scenario, reps, seed), own_copies("alone", alone)
     trials.warn()
     for policy in rivals:
         if policy.needs:
             raise fr.FreeridingError(f"alone takes self-reliant policies, and {policy!r} is not.")
     as_it_is = Variant(trials.towns[0], trials.seed, range(max(trials.reps, SHARE_REPS)))
-    with_shares = question == "burden"
-    if with_shares:
+    if shares:
         size = len(as_it_is.reps) * tables.size(as_it_is.base, Recording(checkpoints=()))
         fr.checks.fits_in_memory("This question", size, "Use fewer agents or reps.")
 
     def work() -> tuple[Tables, dict[str, Any]]:
-        table = _flows(trials, rivals, exact, level, as_it_is.work * with_shares)
+        table = _flows(trials, rivals, exact, level, as_it_is.work * shares)
         found = {"contributions": table, "roles": by_role(table), "unfairness": unfairness(table)}
-        return (_shares(trials, as_it_is, level) if with_shares else {}) | found, {}
+        return (_shares(trials, as_it_is, level) if shares else {}) | found, {}
 
-    arguments = {"alone": rivals, "exact": exact, "level": level}
-    return trials.answer(question, arguments, work, options, rivals)
+    arguments = {"alone": rivals, "exact": exact, "shares": shares, "level": level}
+    return trials.answer("burden", arguments, work, options, rivals)
 
 
 def _shares(trials: Trials, as_it_is: Variant, level: float) -> Tables:

@@ -8,15 +8,3 @@ from freeriding.analysis.presentation.plots.fairness import (
 )
 from freeriding.analysis.presentation.plots.graph import plot_graph
 from freeriding.analysis.presentation.plots.style import new_axes, save_plot
-
-__all__ = [
-    "new_axes",
-    "plot_contributions",
-    "plot_game",
-    "plot_graph",
-    "plot_lorenz",
-    "plot_pulls",
-    "plot_regret",
-    "plot_sweep",
-    "save_plot",
-]
