@@ -58,12 +58,17 @@ def scenarios_of(
     with users_code():
         if instances is None:
             return [make(**fixed)]
-        from freeriding.analysis.experiments.grid import AGENT_BYTES, instances_of
+        from freeriding.analysis.experiments.grid import AGENT_BYTES, SharedState, instances_of
 
-        numbers, first = instances_of(make, fixed, instances), make(**fixed, instance=0)
-        size = AGENT_BYTES * len(numbers) * len(first.agents)
-        fr.checks.fits_in_memory("These towns", size, "Use fewer.")
-        return [first, *(make(**fixed, instance=i) for i in numbers[1:])]
+        numbers, made = instances_of(make, fixed, instances), []
+        shared = SharedState(len(numbers))
+        for instance in numbers:
+            made.append(make(**fixed, instance=instance))
+            shared.check(made[-1])
+            if len(made) == 1:
+                size = AGENT_BYTES * len(numbers) * len(made[0].agents)
+                fr.checks.fits_in_memory("These towns", size, "Use fewer.")
+        return made
 
 
 def resumable(

@@ -169,6 +169,23 @@ EDITS = {
         "top": "import functools; pick = functools.cache(lambda: @)",
         "choose": "return pick()",
     },
+    "a cache that start fills": {
+        "top": "CACHE = {}",
+        "start": "CACHE or CACHE.update(arm=int(np.loadtxt('arm.txt')))",
+        "choose": "return CACHE['arm']",
+        "arm.txt": "@",
+    },
+    "a module that is passed on": {
+        "top": "import helper; pick = lambda settings: settings.ARM",
+        "choose": "return pick(helper)",
+        "helper.py": "ARM = @",
+    },
+    "a function that is looked up": {"top": "f = lambda: @", "choose": "return globals()['f']()"},
+    "a library's decorator": {
+        "top": "pick = np.errstate(all='ignore')(lambda: @)",
+        "start": "self.load = self.read_count = 0",
+        "choose": "return pick() + self.load + self.read_count",
+    },
     "the order of a dict": {"top": "d = {@: 0, 1 - @: 0}", "choose": "return next(iter(d))"},
 }
 
@@ -211,7 +228,16 @@ def test_an_edit_anywhere_is_another_experiment(edit, sweep_of, tmp_path):
 @pytest.mark.parametrize(
     "parts",
     [
-        {"choose": "return int(np.loadtxt('arm.txt'))", "arm.txt": "@"},
+        *(
+            {"top": top, "choose": f"return int({call})", "arm.txt": "@"}
+            for top, call in [
+                ("", "np.loadtxt('arm.txt')"),
+                ("def loadtxt(): return np.loadtxt('arm.txt')", "loadtxt()"),
+                ("rules = {0: lambda: np.loadtxt('arm.txt')}", "rules[0]()"),
+                ("class A:\n def __init__(s): s.x = np.loadtxt('arm.txt')", "A().x"),
+            ]
+        ),
+        {"top": "pick = np.frompyfunc(lambda x: @, 1, 1)", "choose": "return pick(0)"},
         {
             "top": "import sqlite3; db = sqlite3.connect('db')\n"
             "db.execute('pragma user_version=@')",
@@ -226,10 +252,49 @@ def test_what_cannot_be_fingerprinted_is_not_trusted(parts, sweep_of, tmp_path):
         sweep_of(parts, 0)(out="a")
 
 
-def test_other_processes_use_the_modules_that_this_one_has(sweep_of):
-    for arm in 0, 1:  # The workers outlive the first call, with whatever they imported.
-        result = sweep_of(EDITS["a module at a pull"], arm)(jobs=2, engine="events")
-        assert result.regret.regret.max() == 50 * (1 - arm)
+@pytest.mark.parametrize(
+    "parts",
+    [
+        EDITS["a module at a pull"],
+        {"top": "os.environ['ARM'] = '@'", "start": "self.arm = int(os.environ['ARM'])"},
+        {
+            "top": "from helper import arm",
+            "choose": "return arm()",
+            "helper.py": "import functools\ndef arm(): return @\narm = functools.cache(arm)",
+        },
+    ],
+)
+def test_other_processes_see_what_this_one_does(parts, sweep_of, monkeypatch):
+    monkeypatch.setenv("ARM", "0")
+    for arm in 0, 1:  # The workers outlive the first call, with whatever they had.
+        assert sweep_of(parts, arm)(jobs=2, engine="events").regret.regret.max() == 50 * (1 - arm)
+
+
+def test_a_file_that_is_edited_during_the_run_leaves_no_mixture(sweep_of, tmp_path):
+    def edit(done):
+        if list(tmp_path.glob("a/unfinished/*.npz")):
+            Path("arm.txt").write_text("1")
+
+    with refused("changed during the run"):
+        sweep_of(EDITS["a file in start"], 0)(out="a", progress=edit)
+    assert sweep_of(EDITS["a file in start"], 0)(out="a").regret.regret.max() == 50
+
+
+def test_a_policy_to_be_tried_is_started_for_every_agent(tmp_path):
+    class Reads(fr.Policy):
+        def start(self, view):
+            self.arm = int((tmp_path / str(view.context[0])).read_text())
+
+        def choose(self, turn, rng):
+            return self.arm
+
+    for context in "0.0", "1.0":
+        (tmp_path / context).write_text("0")
+    town = alone(fr.UCB()).replace(agents={x: fr.Agent(fr.UCB(), context=[x]) for x in (0, 1)})
+    analysis.contributions(town, 2, alone=Reads(), out=tmp_path / "a")
+    (tmp_path / "1.0").write_text("1")
+    with refused("what a policy's start reads"):
+        analysis.contributions(town, 2, alone=Reads(), out=tmp_path / "a")
 
 
 def test_the_draft_of_a_writer_that_was_killed_is_cleared(tmp_path):

@@ -225,3 +225,50 @@ def test_a_runner_plays_any_batch_in_order():
     variants = [Variant(town, 0, range(1)) for town in towns]
     found = Runner().play(variants, Recording(checkpoints=()))
     assert [math.fsum(t["regret"].ravel()) for t in found] == pytest.approx([1.8, 60, 1.2, 60])
+
+
+class Peeks(fr.Policy):
+    """Its state is in a generator, which no fingerprint reads."""
+
+    def __init__(self, generator):
+        self.generator = generator
+
+    def start(self, view):
+        self.arm = self.generator.bit_generator.seed_seq.entropy
+
+    def choose(self, turn, rng):
+        return self.arm
+
+
+def test_two_of_a_users_policies_are_never_taken_for_one():
+    def town(seed):
+        return alone(Peeks(np.random.default_rng(seed)), horizon=10)
+
+    result = analysis.sweep(town, {"seed": [0, 2]}, reps=2)
+    assert analysis.summary(result)["mean"].tolist() == pytest.approx([6, 0])
+
+
+@pytest.mark.parametrize("grows", [True, False])
+def test_a_parameter_that_is_passed_through_shared_state_is_refused(grows):
+    settings = {}
+
+    class Obeys(fr.Policy):
+        made = 0
+
+        def __init__(self, key):
+            self.key = key
+            Obeys.made += 1
+
+        def choose(self, turn, rng):
+            return settings[self.key]
+
+    def town(arm):
+        settings[key := arm * grows] = arm
+        return alone(Obeys(key), horizon=10)
+
+    if grows:
+        result = analysis.sweep(town, {"arm": [0, 2]}, reps=2)
+        assert analysis.summary(result)["mean"].tolist() == pytest.approx([6, 0])
+    else:
+        with refused("changes settings, which the other towns read too"):
+            analysis.sweep(town, {"arm": [1, 2]}, reps=2)

@@ -2,8 +2,11 @@
 
 import dis
 import functools
+import itertools
 from types import CellType, CodeType
 from typing import Any, NamedTuple
+
+_READS = "LOAD_ATTR", "LOAD_METHOD"
 
 
 class Uses(NamedTuple):
@@ -12,12 +15,15 @@ class Uses(NamedTuple):
     imports: frozenset[str]
     names: frozenset[str]  # all of these, and the attributes that are set
     codes: frozenset[CodeType]
+    passed: frozenset[str]  # the globals that are used whole, and not only for an attribute
+    of_others: frozenset[str]  # the attributes that are read from anything but `self`
 
 
 @functools.lru_cache(4096)
 def uses(code: CodeType) -> Uses:
     """The names in some code, and in the code within it."""
-    steps = list(dis.get_instructions(code))
+    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+    pairs = list(itertools.pairwise(steps))
 
     def named(*operations: str) -> frozenset[str]:
         return frozenset(step.argval for step in steps if step.opname in operations)
@@ -28,9 +34,20 @@ def uses(code: CodeType) -> Uses:
         named("IMPORT_NAME"),
         frozenset(code.co_names),
         frozenset([code]),
+        frozenset(
+            a.argval for a, b in pairs if a.opname == "LOAD_GLOBAL" and b.opname not in _READS
+        ),
+        frozenset(b.argval for a, b in pairs if b.opname in _READS and not _loads_self(a))
+        | named("IMPORT_FROM"),
     )
     inner = [uses(value) for value in code.co_consts if isinstance(value, CodeType)]
     return Uses(*(frozenset().union(*sets) for sets in zip(found, *inner, strict=True)))
+
+
+def _loads_self(step: dis.Instruction) -> bool:
+    # Since Python 3.13, one instruction may load two variables.
+    name = step.argval[-1] if isinstance(step.argval, tuple) and step.argval else step.argval
+    return "LOAD_CONST" not in step.opname and name == "self"
 
 
 @functools.lru_cache(4096)

@@ -7,29 +7,24 @@ import importlib
 import importlib.util
 import io
 import itertools
+import pickle
 import sys
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
-from typing import Any
+from collections.abc import Collection, Iterator, Mapping
+from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType, SimpleNamespace
+from typing import Any, Self
 
 import networkx as nx
 import numpy as np
 
 from freeriding.introspection.bytecode import contents, uses
-from freeriding.introspection.ownership import is_builtin, is_own, is_users, is_users_file
+from freeriding.introspection.ownership import is_builtin, is_own, is_users_file
 from freeriding.introspection.reach import GENERATORS
 
 _PLAIN = {type(None), bool, int, float, complex, str, bytes}
-_LOCKS = type(threading.Lock()), type(threading.RLock())
-# The names through which code reaches files, the environment or other programs
-_OUTSIDE = {
-    *("open", "load", "loadtxt", "genfromtxt", "fromfile", "memmap", "loadmat", "File"),
-    *("environ", "getenv", "connect", "urlopen", "input", "subprocess", "requests"),
-    *("import_module", "__import__", "run_path", "exec", "eval"),
-}
-_READERS = "read_", "scan_"
+# No choice depends on their state: the guards refuse a draw from a generator that is held.
+_STATELESS = *GENERATORS, type(threading.Lock()), type(threading.RLock())
 
 
 def fingerprint(thing: Any) -> str:
@@ -45,30 +40,19 @@ class Fingerprinter:
     def __init__(self) -> None:
         self.doubts: list[str] = []  # what it could not see into
         self.imported: list[str] = []  # the user's modules that are imported inside functions
-        self.generators = 0  # how many random generators it has met, whose states it leaves out
+        self.named: dict[str, list[Any]] = defaultdict(list)  # each global and attribute, by name
+        self._latest = "the scenario"  # for a doubt: the last of the user's names that it followed
         self._seen: dict[int, tuple[Any, str]] = {}
-        self._functions: dict[str, list[FunctionType]] = defaultdict(list)
         self._packages: set[str] = set()
 
     def of(self, value: Any) -> str:
         return hashlib.sha256(self._digest(value).encode(errors="replace")).hexdigest()
 
-    def outside_reads(self, methods: Iterable[str]) -> list[str]:
-        """Where these methods, or code that they call, may read something outside Python."""
-        names, found = dict.fromkeys(methods), []
-        for name in (queue := list(names)):
-            for function in self._functions.get(name, ()):
-                used = sorted(uses(function.__code__).names)
-                outside = [n for n in used if n in _OUTSIDE or n.startswith(_READERS)]
-                found += [
-                    f"{function.__qualname__} uses {word} at a pull, and what that reads cannot "
-                    "be fingerprinted, as it can in start"
-                    for word in outside
-                    if word not in self._functions
-                ]
-                queue += [n for n in used if n not in names]
-                names |= dict.fromkeys(used)
-        return found
+    def fork(self) -> Self:
+        """One that takes all that this has read as it was then, and adds nothing to this."""
+        other = type(self)()
+        other._seen, other._packages = dict(self._seen), set(self._packages)
+        return other
 
     def _digest(self, value: Any) -> str:
         if type(value) in _PLAIN or isinstance(value, np.generic):
@@ -78,7 +62,9 @@ class Fingerprinter:
             try:
                 parts = list(map(self._digest, self._parts(value)))
             except Exception:  # Whatever cannot be pickled fails in a way of its own.
-                self.doubts.append(f"a {type(value).__name__} cannot be fingerprinted")
+                self.doubts.append(
+                    f"{self._latest} has a {type(value).__name__}, which cannot be fingerprinted"
+                )
                 parts = []
             if isinstance(value, set | frozenset):
                 parts.sort()
@@ -103,29 +89,31 @@ class Fingerprinter:
             yield from self._module(value, vars(value))
         elif kind is MethodType:
             yield from (value.__func__, value.__self__)
-        elif isinstance(value, property | staticmethod | classmethod | functools.cached_property):
-            yield _inner(value)
+        elif isinstance(value, property):
+            yield from (value.fget, value.fset)
+        elif isinstance(value, staticmethod | classmethod | functools.cached_property):
+            yield getattr(value, "func", None) or value.__func__  # type: ignore[union-attr]
         elif is_builtin(kind) and hasattr(value, "__dict__") and not isinstance(value, dict):
             yield from (kind, *self._attributes(vars(value)))
         elif isinstance(value, nx.Graph):
             yield from (kind, value.graph, dict(value.nodes), dict(value.adjacency()))
-        elif isinstance(value, GENERATORS):  # The guards refuse any draw from one that is held.
-            self.generators += 1
         elif kind.__module__.startswith("numba") and hasattr(value, "__wrapped__"):
             yield value.__wrapped__
-        elif not isinstance(value, _LOCKS) and not _is_output(value):
+        elif not isinstance(value, _STATELESS) and not _is_output(value):
             yield from self._object(value)
 
     def _object(self, value: Any) -> Iterator[Any]:
         """As pickle sees it, which is all that a copy of it has."""
         kind = type(value)
         if any(map(is_builtin, kind.__mro__)):  # A policy is the user's even if it is installed.
-            self._packages.add(kind.__module__.partition(".")[0])
+            self._packages |= {kind.__module__.partition(".")[0]} - {"freeriding"}
+            self._latest = kind.__name__
         reducer = copyreg.dispatch_table.get(kind)
         reduced: Any = reducer(value) if reducer else value.__reduce_ex__(4)
         if isinstance(reduced, str):
             yield from (reduced, _version(getattr(value, "__module__", None) or "numpy"))
-            yield getattr(value, "__wrapped__", None)
+            # Pickling fails unless the name really leads to it.
+            yield value.__wrapped__ if hasattr(value, "__wrapped__") else pickle.dumps(value)
             return
         yield from (kind, *reduced[:2])
         state = reduced[2] if len(reduced) > 2 else None
@@ -133,73 +121,67 @@ class Fingerprinter:
         yield from (list(part) for part in reduced[3:5] if part is not None)
 
     def _definition(self, thing: Any) -> Iterator[Any]:
-        module = str(thing.__module__)
-        if not is_own(thing) and module.partition(".")[0] not in self._packages:
+        # A library's decorator gives its wrapper the user's module, but not the user's globals.
+        is_class = isinstance(thing, type)
+        module = str(thing.__module__ if is_class else thing.__globals__.get("__name__"))
+        if not self._is_users(module):
             yield from (module, thing.__qualname__, _version(module))
-            if "<locals>" in thing.__qualname__ and isinstance(thing, FunctionType):
+            if not is_class and (is_own(thing) or "<locals>" in thing.__qualname__):
                 yield from self._attributes(_closure(thing))
-        elif isinstance(thing, type):
-            yield from (thing.__name__, thing.__bases__)
-            yield from self._attributes(
-                {
-                    name: member
-                    for name, member in vars(thing).items()
-                    if isinstance(member, FunctionType) or not name.startswith(("__", "_abc_"))
-                }
-            )
+        elif is_class:
+            members = {
+                name: member
+                for name, member in vars(thing).items()
+                if callable(member) or not name.startswith(("__", "_abc_"))
+            }
+            yield from (thing.__name__, thing.__bases__, *self._attributes(members))
         else:
             yield from (thing.__code__, thing.__defaults__, thing.__kwdefaults__, vars(thing))
             yield from self._surroundings(thing)
 
+    def _is_users(self, module: str) -> bool:
+        is_installed_policy = module.partition(".")[0] in self._packages
+        return is_installed_policy or is_own(SimpleNamespace(__module__=module))
+
     def _surroundings(self, function: FunctionType) -> Iterator[Any]:
         """The globals, the closure and the imported modules that a function uses."""
         code, scope = uses(function.__code__), function.__globals__
-        used = {name: scope[name] for name in code.globals & scope.keys()} | _closure(function)
+        names = _public(scope) if code.globals & {"globals", "eval"} else code.globals
+        used = {name: scope[name] for name in names & scope.keys()} | _closure(function)
         for name in _imports(function):
             used[f"import {name}"] = importlib.import_module(name)
             self.imported.append(name)
-        for name, value in self._named(used):
-            yield name
-            if isinstance(value, ModuleType) and not code.names & {"getattr", "vars", "__dict__"}:
-                yield from self._module(value, code.names)
+        for name, value in self._noted(used):
+            self._latest = f"{name}, which {function.__qualname__} uses,"
+            if isinstance(value, ModuleType) and name in code.globals - code.passed:
+                yield from (name, *self._module(value, code.names))
             else:
-                yield value
+                yield from (name, value)
 
-    def _module(self, module: ModuleType, names: Iterable[str], *outer: Any) -> Iterator[Any]:
+    def _module(self, module: ModuleType, names: Collection[str]) -> Iterator[Any]:
         """Of a user's module, what has one of these names. Of a library, its version."""
         yield module.__name__
-        is_ours = module.__name__.partition(".")[0] in self._packages or _is_namespace(module)
-        if not (is_ours or is_users(module.__name__, module)):
+        if self._is_users(module.__name__) or _is_namespace(module):
+            scope = vars(module)
+            wanted = (n for n in _public(scope) if n in names or "__dict__" in names)
+            yield from self._attributes({name: scope[name] for name in wanted})
+        else:
             yield _version(module.__name__)
-        elif module not in outer:
-            members = {n: v for n, v in vars(module).items() if n in names and n[:2] != "__"}
-            for name, value in self._named(members):
-                yield name
-                is_module = isinstance(value, ModuleType)
-                yield from self._module(value, names, module, *outer) if is_module else [value]
 
     def _attributes(self, attributes: Mapping[str, Any]) -> Iterator[Any]:
-        for item in self._named(attributes):
+        for item in self._noted(attributes):
             yield from item
 
-    def _named(self, values: Mapping[str, Any]) -> list[tuple[str, Any]]:
-        """In order of name. It notes the functions among them, for `outside_reads`."""
+    def _noted(self, values: Mapping[str, Any]) -> list[tuple[str, Any]]:
+        """In order of name."""
         for name, value in values.items():
-            function = _inner(value)
-            if isinstance(function, FunctionType) and is_own(function):
-                self._functions[name].append(function)
+            if type(value) not in _PLAIN:
+                self.named[name].append(value)
         return sorted(values.items(), key=lambda item: str(item[0]))
 
 
-def _inner(value: Any) -> Any:
-    """The function within a property, a method or a cache."""
-    if isinstance(value, property):
-        return value.fget
-    if isinstance(value, functools.cached_property | functools.partial):
-        return value.func
-    if isinstance(value, MethodType | staticmethod | classmethod):
-        return value.__func__
-    return getattr(value, "__wrapped__", value) if callable(value) else value
+def _public(scope: Mapping[str, Any]) -> set[str]:
+    return {name for name in scope if name[:2] != "__"}
 
 
 def _closure(function: FunctionType) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Which code is the user's own, which is this package's, and which is a library's."""
 
 import functools
+import io
 import sys
 import sysconfig
 from pathlib import Path
@@ -8,6 +9,8 @@ from types import ModuleType
 from typing import Any
 
 import cloudpickle
+
+CACHE = type(functools.cache(len))
 
 
 def is_builtin(kind: type) -> bool:
@@ -21,6 +24,18 @@ def is_own(thing: Any) -> bool:
     return name == "__main__" or name not in sys.modules or is_users(name, sys.modules[name])
 
 
+class _Pickler(cloudpickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        """A function under `functools.cache` would go by its name, to be imported afresh."""
+        if isinstance(value, CACHE) and is_own(value.__wrapped__):
+            return _cached, (value.__wrapped__, value.cache_parameters())
+        return super().reducer_override(value)
+
+
+def _cached(function: Any, parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)
+
+
 def by_value(thing: Any) -> bytes:
     """Pickle the user's own modules whole: a worker's import could be of an older or newer edit."""
     already = cloudpickle.list_registry_pickle_by_value()
@@ -32,7 +47,8 @@ def by_value(thing: Any) -> bytes:
     for module in own:
         cloudpickle.register_pickle_by_value(module)
     try:
-        return cloudpickle.dumps(thing)
+        _Pickler(file := io.BytesIO()).dump(thing)
+        return file.getvalue()
     finally:
         for module in own:
             cloudpickle.unregister_pickle_by_value(module)

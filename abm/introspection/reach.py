@@ -27,11 +27,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from freeriding.introspection.bytecode import contents, uses
-from freeriding.introspection.ownership import is_builtin, is_own
+from freeriding.introspection.ownership import CACHE, is_builtin, is_own
 
 GENERATORS = random.Random, np.random.Generator, np.random.RandomState, np.random.BitGenerator
 _ATOMS = {type(None), bool, int, float, complex, str, bytes, range, np.float64, np.int64, np.bool_}
-_CACHE = type(functools.cache(len))
 _CODE = FunctionType, ModuleType, BuiltinMethodType, type, property
 _UNSET: Any = object()
 SMALL = 1000  # items in a container that is looked into, and looked at in a glance
@@ -84,6 +83,21 @@ class Reach:
         """The names of what differs from the snapshot, or did so at a glance."""
         return list(self._noticed | {place.label: None for place, _ in _differing(self._saved)})
 
+    def overwritten(self, digest: Callable[[Any], str]) -> list[str]:
+        """As `changed`, but only where a value has gone that code other than __init__ reads.
+
+        A cache or a log only grows, so it is not among these.
+        """
+        codes = [code for code in self.codes if code.co_name != "__init__"]
+        read = {name for code in codes for name in (*code.co_names, *code.co_freevars)}
+        found = []
+        for place, parts in _differing(self._saved):
+            old = collections.Counter(digest(part) for part in parts if part is not _UNSET)
+            is_read = place.label.replace(".", " ").split()[-1] in read
+            if place.write and is_read and old - collections.Counter(map(digest, place.read())):
+                found.append(place.label)
+        return found
+
     def glance(self) -> None:
         """Look quickly at the small things, since one that has changed may yet change back."""
         for place, _ in _differing(self._small[:GLANCED]):
@@ -117,7 +131,7 @@ class Reach:
         if isinstance(value, GENERATORS):
             self.generators[label] = value
             return ()
-        if isinstance(value, _CACHE):
+        if isinstance(value, CACHE):
             self.has_cache = True
             return [(label, value.__wrapped__), *((f"{label}(…)", v) for v in _results(value))]
         if isinstance(value, ModuleType | io.IOBase):

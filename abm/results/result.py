@@ -32,8 +32,10 @@ class Saveable:
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write a new folder, whole or not at all. An existing result is never overwritten."""
+        # The tables may have been edited, so the copy must not pass for the experiment's own.
+        manifest = {key: value for key, value in self.manifest.items() if key != "identity"}
         with new_folder(folder) as draft:
-            storage.write(self.tables, self.manifest, draft)
+            storage.write(self.tables, manifest, draft)
         return Path(folder)
 
 

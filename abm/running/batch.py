@@ -52,7 +52,8 @@ class Batch:
                 if not is_busy and (task := next((t for t in self.tasks if t.todo), None)):
                     self._submit(task)
                 elif not is_busy and (group := next(groups, None)):
-                    self._begin(group, len(self.tasks))
+                    with self.meter.paused():  # Compiling says nothing of the pace.
+                        self._begin(group, len(self.tasks))
                 elif self.running:
                     wait(self.running, 0.1, FIRST_COMPLETED)
                     self.workers.check()

@@ -49,6 +49,7 @@ def experiment(
             if store.is_finished:
                 return load(out)
             result = work(runner)
+            store.flush()
             result.manifest["identity"] = store.identity.parts
             with folders.drafted(store.folder) as draft:
                 storage.write(result.tables, result.manifest, draft)

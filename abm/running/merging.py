@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import uuid
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from freeriding.engines.ledger import Job, Recording
 from freeriding.introspection.fingerprint import Fingerprinter, fingerprint
+from freeriding.introspection.ownership import is_builtin
 from freeriding.model import rng
 from freeriding.model.policy import is_stock
 from freeriding.model.town import COLUMNS, Town
@@ -25,6 +25,7 @@ class Merger:
         self.live = live
         self.reader = Fingerprinter()
         self.kinds: dict[int, tuple[Any, int]] = {}  # by id, with the object to keep the id its own
+        self.users = 0  # how many of the user's own objects have a kind
         self.examples: dict[int, Any] = {}  # the first policy or arms of each kind
         self._keys = functools.lru_cache(64)(lambda town, seed: rng.agent_keys(seed, town.names))
         self._fixed = functools.lru_cache(64)(self._describe)
@@ -35,7 +36,7 @@ class Merger:
         One class that cannot be compiled sends its whole town to the slow engine, so towns that
         have different classes of the user's are kept apart.
         """
-        classes = sorted(map(self._kind, set(map(type, town.policies[town.is_users]))))
+        classes = sorted(map(self._kind, dict.fromkeys(map(type, town.policies[town.is_users]))))
         length = town.horizon.bit_length()  # so that few agents idle for long after their horizon
         arms = self._kind(type(town.arms) if is_stock(town.arms) else town.arms)
         return arms, len(town.arm_names), length, town.in_rounds, town.features, *classes
@@ -101,12 +102,16 @@ class Merger:
         return rng.agent_keys(0, looks), np.array(list(map(self._kind, town.policies))), times
 
     def _kind(self, part: Any) -> int:
-        """A number that a policy or some arms share only with exact copies of themselves."""
+        """A number for a policy, some arms or a class, which is the same in every process.
+
+        Copies of a built-in one share it. Each of the user's own gets another, since two objects
+        that differ in a way that no fingerprint shows would otherwise be played as one.
+        """
         if id(part) not in self.kinds:
-            met, digest = self.reader.generators, self.reader.of(part)
-            if self.reader.generators > met:  # Two may differ in a generator that start copies.
-                digest = fingerprint([digest, self.reader.generators])
-            number = int((uuid.uuid4().hex if self.reader.doubts else digest)[-15:], 16)
+            is_ours = is_builtin(part) if isinstance(part, type) else is_stock(part)
+            self.users += not is_ours
+            digest = fingerprint([self.reader.of(part), 0 if is_ours else self.users])
+            number = int(digest[-15:], 16)
             self.kinds[id(part)] = part, number
             self.examples.setdefault(number, part)
         return self.kinds[id(part)][1]

@@ -1,16 +1,17 @@
 """How far some work has come, and how long the rest will take."""
 
+import contextlib
 import logging
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from freeriding.errors import FreeridingError
 
 Progress = Callable[[float], None]
 QUIET_SECONDS = 1.0  # before a bar appears, and between its updates
-TRIAL_SECONDS = 10  # after which the pace so far says more than an estimate does
+TRIAL_SECONDS = 20  # after which the pace so far says more than an estimate does
 
 log = logging.getLogger("freeriding")
 
@@ -37,6 +38,12 @@ class Meter:
             if left > 3 * self.expected:
                 _say("At this pace the rest will take about %s.", left)
                 self.expected = left
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        start = time.monotonic()
+        yield
+        self.began += time.monotonic() - start
 
     def expect(self, seconds: float, *, at_least: float = 0) -> None:
         """Say how long the rest should take, unless that is less than `at_least`."""

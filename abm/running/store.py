@@ -5,6 +5,7 @@ import hashlib
 import json
 import logging
 import shutil
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from freeriding.engines.ledger import Totals
+from freeriding.errors import FreeridingError
 from freeriding.provenance.identity import Identity
 from freeriding.results import folders, storage
 from freeriding.results.folders import MANIFEST, UNFINISHED, Taken
@@ -27,6 +29,8 @@ class Store:
         self.folder, self.identity = folder, identity
         self.work = folder / UNFINISHED
         self.saved: dict[str, list[Path]] = defaultdict(list)
+        self.unsaved: dict[str, Totals] = {}
+        self.next_check = 0.0
 
     @property
     def is_finished(self) -> bool:
@@ -61,6 +65,7 @@ class Store:
                 f"{self.folder} holds a finished result, which may be out of date: "
                 f"{self.identity.doubts[0]}. Name another folder, or open this one with fr.load."
             )
+        log.info("%s holds this work finished, so nothing is played.", self.folder)
 
     def _resume(self) -> None:
         plan = self.work / "plan.json"
@@ -104,9 +109,24 @@ class Store:
         return found
 
     def keep(self, key: str, reps: range, engine: str, totals: Totals) -> None:
-        file = self.work / f"{self._name(key)}-{reps.start}-{reps.stop}-{engine}.npz"
+        self.unsaved[f"{self._name(key)}-{reps.start}-{reps.stop}-{engine}.npz"] = totals
+        if time.monotonic() >= self.next_check:
+            self.flush()
+
+    def flush(self) -> None:
+        """Save the pieces, unless something that the policies read was edited meanwhile."""
+        began = time.monotonic()
+        if not self.identity.doubts and not self.identity.still_holds():
+            raise FreeridingError(
+                "Something that a policy's start reads has changed during the run, so its "
+                "replications would be a mixture. Run it again."
+            )
+        # Checks may take a tenth of the time.
+        self.next_check = began + 10 * (time.monotonic() - began)
         with folders.writing(self.folder):
-            np.savez(file, **totals)  # type: ignore[arg-type]
+            while self.unsaved:
+                name, totals = self.unsaved.popitem()
+                np.savez(self.work / name, **totals)  # type: ignore[arg-type]
 
     def _name(self, key: str) -> str:
         """With the identity in its name, a piece can never pass for another experiment's."""

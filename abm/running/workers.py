@@ -58,8 +58,10 @@ class Workers:
 
     def in_process(self, pickled: bytes, reps: range) -> Future[Totals]:
         # loky's workers do not import the main script, so it needs no `__main__` guard.
+        # It keeps them for later runs, unless these arguments have changed.
+        surroundings = os.getcwd(), dict(os.environ)
         self.processes = self.processes or loky.get_reusable_executor(
-            self.jobs, timeout=60, initializer=_prepare_process, initargs=(os.getcwd(),)
+            self.jobs, timeout=60, initializer=_prepare_process, initargs=surroundings
         )
         return self.processes.submit(_play_pickled, __version__, self.token, pickled, reps)
 
@@ -67,13 +69,13 @@ class Workers:
         try:
             return self.executor.submit(_play_pickled, __version__, self.token, pickled, reps)
         except Exception as error:
-            raise self.failure(error) from error
+            raise self.failure(error, "The executor takes no work") from error
 
-    def failure(self, error: BaseException) -> FreeridingError:
-        """The refusal for a piece that was lost, and did not merely fail."""
+    def failure(self, error: BaseException, what: str = "A worker failed") -> FreeridingError:
+        """The refusal for a fault of the pool, and not of the town."""
         if self.dask is not None and self.dask.status != "running":
             return FreeridingError(LOST)
-        return FreeridingError(f"A worker was lost: {explain(error)}")
+        return FreeridingError(f"{what}: {explain(error)}")
 
     def check(self) -> None:
         """Dask would wait for ever, in silence, for a worker or a scheduler that is not there."""
@@ -115,8 +117,9 @@ def pickled(play: Play, imported: list[str]) -> bytes:
     return by_value((os.getpid(), play, {name: sys.modules[name] for name in imported}))
 
 
-def _prepare_process(folder: str) -> None:
+def _prepare_process(folder: str, environment: dict[str, str]) -> None:
     os.chdir(folder)  # A policy's relative paths must mean what they mean to the user.
+    os.environ.update(environment)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The main process answers Ctrl-C for all.
 
 

@@ -8,11 +8,15 @@ from typing import Any, NamedTuple
 import freeriding as fr
 from freeriding.analysis.measures.cells import as_label, instance_seed
 from freeriding.engines.ledger import Recording
+from freeriding.introspection.fingerprint import fingerprint
+from freeriding.introspection.reach import Reach
+from freeriding.model.policy import is_stock
 from freeriding.model.town import Town
 from freeriding.provenance.parameters import recorded
 from freeriding.results import tables
 from freeriding.running.variant import naming
 
+MOST_SNAPSHOTS = 8  # A function that defines its own classes makes new ones for every town.
 MOST_CELLS = 100_000
 AGENT_BYTES = 1000  # at the least, for an agent in a scenario
 
@@ -42,6 +46,34 @@ def instances_of(make: Callable[..., fr.Scenario], taken: Iterable[str], count: 
     return range(fr.checks.whole("instances", count, least=1, most=MOST_CELLS))
 
 
+class SharedState:
+    """Refuses a scenario function that passes a parameter on through a global or a class.
+
+    All the towns are made before any is played, so each would get the last one's value.
+    """
+
+    def __init__(self, count: int) -> None:
+        self.count, self.made = count, 0
+        self.snapshots: dict[frozenset[type], Reach] = {}
+
+    def check(self, scenario: fr.Scenario) -> None:
+        """Call it after each town is made. Looking is slow, so it looks ever more seldom."""
+        self.made += 1
+        is_due = self.made == self.count or self.made.bit_count() == 1
+        for snapshot in self.snapshots.values() if is_due else ():
+            if changed := snapshot.overwritten(fingerprint):
+                raise fr.FreeridingError(
+                    f"Making a town changes {changed[0]}, which the other towns read too, so all "
+                    "would be played with the last value. Pass it to the policy or the arms as a "
+                    "parameter."
+                )
+        parts = {id(agent.policy): agent.policy for agent in scenario.agents.values()}
+        own = [part for part in (scenario.arms, *parts.values()) if not is_stock(part)]
+        classes = frozenset(map(type, own))
+        if own and classes not in self.snapshots and len(self.snapshots) < MOST_SNAPSHOTS:
+            self.snapshots[classes] = Reach(copied=own)
+
+
 def cells_of(
     make: Callable[..., fr.Scenario],
     grid: Any,
@@ -66,6 +98,7 @@ def cells_of(
 
     cells: list[Cell] = []
     sizes: list[int] = []
+    shared = SharedState(count)
     for points in itertools.product(*axes.values()):
         point = dict(zip(axes, points, strict=True))
         given = {name: value.given for name, value in point.items()}
@@ -73,6 +106,7 @@ def cells_of(
             scenario = make(**fixed, **{name: value.value for name, value in point.items()})
             town = scenario.town()
             sizes.append(AGENT_BYTES * len(town.names) + reps * tables.size(town, recording))
+        shared.check(scenario)
         if len(sizes) in (1, count):  # The first town stands for all until they are made.
             size = count * sum(sizes) / len(sizes)
             fr.checks.fits_in_memory("This sweep", size, "Use fewer cells, reps or checkpoints.")

@@ -35,6 +35,9 @@ TITLES = {
 
 def report(result: fr.Result | fr.Answer, file: str | os.PathLike[str]) -> Path:
     """Write the report of a run, a sweep or an answer. An earlier one of that name is replaced."""
+    if not isinstance(result, fr.Result | fr.Answer):
+        kind = type(result).__name__
+        raise fr.FreeridingError(f"report takes what fr.run, sweep or fr.load gives, not a {kind}.")
     contents = _of_answer(result) if isinstance(result, fr.Answer) else _of_result(result)
     template = resources.files(__package__).joinpath("report.html").read_text("utf-8")
     page = jinja2.Template(template, autoescape=True, trim_blocks=True).render(

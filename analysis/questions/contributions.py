@@ -169,7 +169,9 @@ def by_role(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _attached(table: pd.DataFrame, name: str) -> pd.DataFrame:
-    if getattr(table, "attrs", {}).get("agents") != len(table):
+    if isinstance(table, fr.Answer) and name in table.tables:
+        return table.tables[name]
+    if not isinstance(table, pd.DataFrame) or table.attrs.get("agents") != len(table):
         raise fr.FreeridingError("This takes the whole table that contributions returned.")
     return pd.DataFrame(table.attrs[name])
 

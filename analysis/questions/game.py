@@ -79,8 +79,7 @@ def game(
         found = _solve(table, level, remedying.planned(table) if remedies else 0)
         return _with_remedies(table, *found, arguments["remedies"]) if remedies else found
 
-    policies = [strategy.policy for strategy in strategies]
-    return Game(trials.answer("game", arguments, work, options, policies), table, arguments)
+    return Game(_answer(table, arguments, work, options), table, arguments)
 
 
 def remedies(
@@ -104,11 +103,12 @@ def remedies(
         facts = {key: game.manifest[key] for key in ("complete", "equilibrium", "optimum")}
         return _with_remedies(table, game.tables, facts, chosen)
 
-    arguments, policies = (
-        game._arguments | {"remedies": chosen},
-        [table.explore.policy, table.ride.policy],
-    )
-    return table.trials.answer("game", arguments, work, options, policies).remedies
+    return _answer(table, game._arguments | {"remedies": chosen}, work, options).remedies
+
+
+def _answer(table: Profiles, arguments: dict[str, Any], work: Any, options: Options) -> fr.Answer:
+    policies, players = [table.explore.policy, table.ride.policy], table.placing[0].tolist()
+    return table.trials.answer("game", arguments, work, options, policies, lambda town: players)
 
 
 def _remedy_options(table: Profiles, defaults: dict[str, Any], given: Any) -> dict[str, float]:
@@ -117,7 +117,8 @@ def _remedy_options(table: Profiles, defaults: dict[str, Any], given: Any) -> di
         fr.checks.one_of("option of remedies", name, ["embargo", "level"])
     if (embargo := chosen.get("embargo")) is None:
         embargo = table.trials.towns[0].horizon / 10
-    return {"embargo": fr.checks.number("embargo", embargo, least=0), "level": chosen["level"]}
+    level = fr.checks.number("level", chosen["level"])
+    return {"embargo": fr.checks.number("embargo", embargo, least=0), "level": level}
 
 
 def _with_remedies(

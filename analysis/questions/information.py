@@ -116,7 +116,9 @@ def subscriptions_answer(
         )
         return {"value": table}, {"notes": notes_in_clicks(trials.scenarios[0])}
 
-    return trials.answer("subscriptions", {"policies": more, "level": level}, work, options, more)
+    return trials.answer(
+        "subscriptions", {"policies": more, "level": level}, work, options, more, _riders
+    )
 
 
 def notes_in_clicks(scenario: fr.Scenario) -> list[str]:
@@ -147,7 +149,13 @@ def reviews_answer(
                 rows.append(row | estimate(own - paid[0], level, "cost"))
         return {"value": pd.DataFrame(rows)}, {}
 
-    return trials.answer("reviews", {"policies": more, "level": level}, work, options, more)
+    return trials.answer(
+        "reviews", {"policies": more, "level": level}, work, options, more, _riders
+    )
+
+
+def _riders(town: Town) -> list[int]:
+    return np.flatnonzero(town.roles == "rider").tolist()
 
 
 def _best_casts(trials: Trials, more: list[fr.Policy]) -> list[dict[str, fr.Policy]]:

@@ -1,5 +1,6 @@
 """Many variants of a town, played on the same luck, and the answer that is made of them."""
 
+import itertools
 import math
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -12,8 +13,9 @@ import freeriding as fr
 from freeriding.analysis.measures.cells import instance_seed
 from freeriding.analysis.presentation.answers import write_files
 from freeriding.engines.ledger import Recording
-from freeriding.model import typos
+from freeriding.model import network, typos
 from freeriding.model.agent import require
+from freeriding.model.policy import is_stock
 from freeriding.model.town import Town
 from freeriding.provenance import literals
 from freeriding.provenance.identity import identify
@@ -73,13 +75,15 @@ class Trials:
         work: Callable[[], tuple[Tables, dict[str, Any]]],
         options: Options,
         policies: Sequence[fr.Policy] = (),
+        takers: Callable[[Town], Any] = lambda town: range(len(town.names)),
     ) -> fr.Answer:
         """Do the work, which gives tables and more keys for their manifest, or find it in `out`.
 
         policies: those that the work will try, beside the scenario's own.
+        takers: the numbers of the agents that may be given them.
         """
-        arguments = {**self.asked, **arguments}
-        fr.checks.number("level", arguments["level"], least=0, most=0.999999, above=True)
+        level = fr.checks.number("level", arguments["level"], least=0, most=0.999999, above=True)
+        arguments = {**self.asked, **arguments, "level": level}
         typos.check(policies)
         manifest = {
             "question": question,
@@ -88,7 +92,7 @@ class Trials:
             "notes": list(self.scenarios[0].notes),
             "warnings": self.warnings,
             "horizon": self.scenarios[0].horizon,
-            "level": float(arguments["level"]),
+            "level": level,
             **self.asked,
         }
 
@@ -100,10 +104,18 @@ class Trials:
                 del self.runner  # A game outlives the call, and must not hold on to a cluster.
             return fr.Answer(tables, stamped(manifest | more))
 
+        def tried() -> Iterator[Town]:
+            """Each town with each of the user's policies, and with edges that show everything."""
+            for town, policy in itertools.product(self.originals, policies):
+                if not is_stock(policy):
+                    edges = town.graph.edges.copy()
+                    edges["sees"] = network.bits("all")
+                    yield town.recast(dict.fromkeys(takers(town), policy), {}, edges)
+
         settings = {"the question": question, **arguments}
         return experiment(
             answered,
-            lambda: identify(settings, self.scenarios, self.originals, policies),
+            lambda: identify(settings, self.scenarios, self.originals, tried()),
             options,
             write_files,
         )
