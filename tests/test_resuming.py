@@ -237,6 +237,11 @@ def test_an_edit_anywhere_is_another_experiment(edit, sweep_of, tmp_path):
                 ("class A:\n def __init__(s): s.x = np.loadtxt('arm.txt')", "A().x"),
             ]
         ),
+        {
+            "top": "import time",
+            "start": "self.arm, self.began = int(np.loadtxt('arm.txt')), time.perf_counter()",
+            "arm.txt": "@",
+        },
         {"top": "pick = np.frompyfunc(lambda x: @, 1, 1)", "choose": "return pick(0)"},
         {
             "top": "import sqlite3; db = sqlite3.connect('db')\n"

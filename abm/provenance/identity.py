@@ -50,14 +50,16 @@ def identify(
         }
         digests = {what: reader.of(part) for what, part in parts.items()}
         unstarted = reader.fork()
-        first = digests["what a policy's start reads"] = reader.of(policies)
+        first = reader.of(policies)
 
         def still_holds() -> bool:
             with _started(owned) as again:
                 return unstarted.fork().of(again) == first
 
         doubts = [*reader.doubts, *outside.reads(_AT_A_PULL, reader.named)]
-        if not still_holds():
+        is_steady = still_holds()
+        digests["what a policy's start reads"] = first if is_steady else ""
+        if not is_steady:
             doubts.append("a policy's start makes another state each time, as if from a clock")
     return Identity(digests, doubts, still_holds)
 
