@@ -35,6 +35,7 @@ def wait_for_a_piece(folder, process):
 def test_killed_serial_and_dask_work_agree(words, command):
     from distributed import LocalCluster
 
+    assert fr.__version__  # It loads lazily, and must not make this process differ from a new one.
     assert command(*words.split(), "--jobs", 1, "--out", "serial")[0] == 0
     wait_for_a_piece("runs/*", process := start(words, "--jobs", "1"))
     process.kill()

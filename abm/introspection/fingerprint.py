@@ -218,8 +218,7 @@ def _is_namespace(module: ModuleType) -> bool:
 
 
 def _version(module: str) -> str:
-    package = sys.modules.get(module.partition(".")[0])
-    return str(vars(package).get("__version__") if package else None)
+    return str(getattr(sys.modules.get(module.partition(".")[0]), "__version__", None))
 
 
 def _is_output(value: Any) -> bool:
