@@ -56,7 +56,7 @@ def streams(keys: np.ndarray, purpose: int) -> np.ndarray:
 
 @cached
 def is_published(key: int, n: int, share: float) -> bool:
-    return share == 1 or _keyed_unit(key, n) <= share
+    return share == 1 or (share > 0 and _keyed_unit(key, n) <= share)
 
 
 @cached

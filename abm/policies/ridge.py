@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from freeriding.model.policy import Pull
+from freeriding.model.policy import SELF, Pull
 
 # Beside a sum of squares this many times its size, a penalty would be lost to rounding.
 ROUNDING = 1e10
@@ -17,7 +17,7 @@ class Ridge:
     """
 
     def __init__(self, x: np.ndarray, arms: int, penalty: float, guess: float = 0.0) -> None:
-        self.x, self.guess = x, guess
+        self.x, self.own, self.guess = x[:-1].copy(), x[-1].copy(), guess
         features = x.shape[1]
         self.gram = np.tile(penalty * np.eye(features), (arms, 1, 1))
         self.moment = np.zeros((arms, features))
@@ -27,11 +27,14 @@ class Ridge:
         self.factor = np.zeros((features + 2, features))
 
     def add(self, pull: Pull, arm: int) -> None:
-        x = self.x[min(pull.source, len(self.x) - 1)]
+        x = self.own if pull.source == SELF else self.x[pull.source]
+        excess = pull.reward - self.guess
         for i in range(self.moment.shape[1]):
-            self.moment[arm, i] += x[i] * (pull.reward - self.guess)
-            for j in range(i + 1):
-                self.gram[arm, i, j] += x[i] * x[j]
+            feature = x[i]
+            self.moment[arm, i] += feature * excess
+            for j in range(i):
+                self.gram[arm, i, j] += feature * x[j]
+            self.gram[arm, i, i] += feature * feature
         self.stale[arm] = True
 
     def refresh(self) -> None:
@@ -44,7 +47,7 @@ class Ridge:
         d, factor = self.moment.shape[1], self.factor
         estimate = variance = 0.0
         for j in range(d):
-            factor[d, j], factor[d + 1, j] = self.x[-1, j], self.moment[arm, j]
+            factor[d, j], factor[d + 1, j] = self.own[j], self.moment[arm, j]
             least = self.gram[arm, j, j] * (1 / ROUNDING)
             for i in range(j, d + 2):
                 rest = self.gram[arm, i, j] if i < d else factor[i, j]

@@ -31,7 +31,7 @@ AGENT = np.dtype(
 MOVE = np.dtype([(name, "i8") for name in ("arm", "key", "count")] + [("reward", "f8")])
 # A Pull for the agent in a slot; or a Batch, with its count in `source` and its total in `reward`
 DELIVERY = np.dtype(
-    [("slot", "u4"), ("arm", "i4"), ("source", "i8"), ("reward", "f8"), ("t", "f8")]
+    [("slot", "u4"), ("arm", "u4"), ("source", "i8"), ("reward", "f8"), ("t", "f8")]
 )
 # What the clock and the kernels pass to each other, for the block that is being played
 WORKSPACE = np.dtype(
@@ -71,7 +71,9 @@ def call_policy(stage: int, workspace: Any, agents: np.ndarray) -> int:
             if POOLS:  # a constant, so numba types only the branch that is taken
                 policy.pool(Batch(arm, delivery.source, delivery.reward))
             else:
-                policy.observe(Pull(delivery.source, arm, delivery.reward, TIME(delivery.t)))
+                # The mask changes nothing, but tells the compiler that no index is negative.
+                source = delivery.source & SELF
+                policy.observe(Pull(source, arm, delivery.reward, TIME(delivery.t)))
     elif stage == CHOOSE:
         for slot in range(len(agents)):
             agent = agents[slot]
