@@ -24,7 +24,8 @@ class Ridge:
         self.stale = np.ones(arms, bool)
         self.estimate = np.zeros(arms)  # of the mean, less the guess
         self.variance = np.zeros(arms)  # x'·gram⁻¹·x
-        self.factor = np.zeros((features + 2, features))
+        self.factor = np.zeros((features, features))
+        self.at_own, self.at_moment = np.zeros(features), np.zeros(features)
 
     def add(self, pull: Pull, arm: int) -> None:
         x = self.own if pull.source == SELF else self.x[pull.source]
@@ -43,26 +44,33 @@ class Ridge:
                 self.solve(arm)
 
     def solve(self, arm: int) -> None:
-        """Factor gram as L·L'. Two more rows of the same recurrence give L⁻¹x and L⁻¹moment."""
+        """Factor gram as L·L', and find `at_own` = L⁻¹x and `at_moment` = L⁻¹moment on the way."""
         d, factor = self.moment.shape[1], self.factor
         estimate = variance = 0.0
         for j in range(d):
-            factor[d, j], factor[d + 1, j] = self.own[j], self.moment[arm, j]
-            least = self.gram[arm, j, j] * (1 / ROUNDING)
-            for i in range(j, d + 2):
-                rest = self.gram[arm, i, j] if i < d else factor[i, j]
+            square, own, moment = self.gram[arm, j, j], self.own[j], self.moment[arm, j]
+            least = square * (1 / ROUNDING)
+            for m in range(j):
+                square -= factor[j, m] * factor[j, m]
+                own -= self.at_own[m] * factor[j, m]
+                moment -= self.at_moment[m] * factor[j, m]
+            pivot = math.sqrt(max(square, least))
+            for i in range(j + 1, d):
+                rest = self.gram[arm, i, j]
                 for m in range(j):
                     rest -= factor[i, m] * factor[j, m]
-                factor[i, j] = math.sqrt(max(rest, least)) if i == j else rest / factor[j, j]
-            estimate += factor[d, j] * factor[d + 1, j]
-            variance += factor[d, j] * factor[d, j]
+                factor[i, j] = rest / pivot
+            own, moment = own / pivot, moment / pivot
+            factor[j, j], self.at_own[j], self.at_moment[j] = pivot, own, moment
+            estimate += own * moment
+            variance += own * own
         self.estimate[arm], self.variance[arm], self.stale[arm] = estimate, variance, False
 
-    def substitute(self, row: int, into: np.ndarray) -> None:
-        """After `solve`, row 0 gives gram⁻¹·x, and row 1 gives gram⁻¹·moment."""
+    def substitute(self, partial: np.ndarray, into: np.ndarray) -> None:
+        """After `solve`, `at_own` gives gram⁻¹·x, and `at_moment` gives gram⁻¹·moment."""
         d = self.moment.shape[1]
         for j in range(d - 1, -1, -1):
-            rest = self.factor[d + row, j]
+            rest = partial[j]
             for i in range(j + 1, d):
                 rest -= self.factor[i, j] * into[i]
             into[j] = rest / self.factor[j, j]
@@ -84,11 +92,11 @@ class CentredRidge:
 
     def refresh(self) -> None:
         self.all.solve(0)
-        self.all.substitute(1, self.prior)
+        self.all.substitute(self.all.at_moment, self.prior)
         for arm in range(len(self.estimate)):
             if self.each.stale[arm]:
                 self.each.solve(arm)
-                self.each.substitute(0, self.weights[arm])
+                self.each.substitute(self.each.at_own, self.weights[arm])
             self.estimate[arm] = self.each.estimate[arm]
             for j in range(len(self.prior)):
                 self.estimate[arm] += self.penalty * self.weights[arm, j] * self.prior[j]
