@@ -31,6 +31,17 @@ def float_at(_: Any, address: Any) -> Any:
 
 
 @intrinsic
+def pointer_to(_: Any, kind: Any, address: Any) -> Any:
+    """The address as a pointer to items of this NumPy type."""
+    pointer = types.CPointer(kind.dtype)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.inttoptr(args[1], context.get_value_type(pointer))
+
+    return pointer(kind, types.intp), emit
+
+
+@intrinsic
 def object_at(_: Any, kind: Any, address: Any) -> Any:
     """The object of this layout whose memory begins at the address."""
 

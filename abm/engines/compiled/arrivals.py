@@ -6,24 +6,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from freeriding.engines.compiled.blocks import bounds
+from freeriding.engines.compiled.kernels import UNPUBLISHED, inline, shown
 from freeriding.engines.compiled.pulls import (
     COHORT,
-    UNPUBLISHED,
     Accounts,
     add,
     hand_over,
-    inline,
     look_back,
     pooled_for,
     pull,
     send,
-    shown,
 )
 from freeriding.model.network import ACTIONS, REWARDS
 from freeriding.model.rng import ARRIVALS, next_arrival, stream
 from freeriding.model.town import Town
 
-TIME = np.float64
 ENTRY = np.dtype([("t", "f8"), ("arm", "i8"), ("reward", "f8")])
 # `read` counts the entries in the source's log that the observer has dealt with.
 LINK = np.dtype(

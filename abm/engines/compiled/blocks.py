@@ -8,14 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from freeriding.engines.compiled.kernels import SLOTS
+from freeriding.engines.compiled.kernels import LINK, SLOTS
 from freeriding.engines.compiled.pulls import COHORT
 from freeriding.model.network import ACTIONS, REWARDS
 from freeriding.model.town import Town
 
-# The agent in `slot` reads the one at the position `origin`, which is its neighbour number
-# `source`. Or it reads the channel `origin`, and `source` says whether its own pulls are there too.
-LINK = np.dtype([(name, "u4") for name in ("slot", "origin", "source")])
 # A pull made in round s, from `since` to `until`, is delivered in round s + lag.
 TERMS = "to_channels", "sees", "lag", "since", "until"
 # links[first:last], which have the same terms

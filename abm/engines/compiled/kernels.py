@@ -4,6 +4,7 @@ A kernel does one small thing for each agent of a block. The agents do not depen
 within a round, so the processor overlaps their work, which it cannot do for one agent's rounds.
 """
 
+import functools
 import math
 from typing import Any
 
@@ -12,13 +13,16 @@ from numba import from_dtype, types
 from numba.extending import intrinsic
 
 from freeriding.errors import CannotCompile
-from freeriding.jit.pointers import new_object, object_at
+from freeriding.jit.fragments import fragment
+from freeriding.jit.pointers import new_object, object_at, pointer_to
 from freeriding.jit.rules import kind
-from freeriding.model.policy import SELF, Batch, Pull, Turn
+from freeriding.model.network import ACTIONS, REWARDS
+from freeriding.model.policy import HIDDEN, SELF, Batch, Pull, Turn
 
 SLOTS = 32  # The most agents in a block, few enough that their state stays in the nearest caches.
 INBOX = 256  # The deliveries that can wait. A full inbox is handed over at once.
 DELIVER, CHOOSE, LEARN = range(3)
+UNPUBLISHED = -1  # in place of an arm
 
 # An agent of one replication. `policy` and `context` are addresses. All its random streams come
 # from `key`, and `coins` is the stream for its decisions.
@@ -33,6 +37,11 @@ MOVE = np.dtype([(name, "i8") for name in ("arm", "key", "count")] + [("reward",
 DELIVERY = np.dtype(
     [("slot", "u4"), ("arm", "u4"), ("source", "i8"), ("reward", "f8"), ("t", "f8")]
 )
+# The agent in `slot` reads the one at the position `origin`, which is its neighbour number
+# `source`. Or it reads the channel `origin`, and `source` says whether its own pulls are there too.
+LINK = np.dtype([(name, "u4") for name in ("slot", "origin", "source")])
+# Some links whose pulls of the round `made` are due. `links` and the round's logs are addresses.
+DUE = np.dtype([(name, "i8") for name in ("links", "count", "arms", "rewards", "sees", "made")])
 # What the clock and the kernels pass to each other, for the block that is being played
 WORKSPACE = np.dtype(
     [
@@ -41,11 +50,14 @@ WORKSPACE = np.dtype(
         ("moves", MOVE, SLOTS),
         ("inbox", DELIVERY, INBOX),
         ("waiting", "u8"),  # how many deliveries the inbox holds
+        ("due", DUE),
         ("rounding", "i8"),  # whether a sum of the rewards so far might round
         ("row", "u8"),  # whose code is running, for the report of a failure
         ("refused", "i8"),  # …and the arm, if it was out of range
     ]
 )
+
+inline = functools.partial(fragment, forceinline=True, _nrt=False)
 
 INT = types.int64
 KERNEL = types.FunctionType(INT(INT, from_dtype(WORKSPACE), from_dtype(AGENT)[::1]))
@@ -57,23 +69,42 @@ HOLDER: Any = None
 RNG: Any = None
 TIME: Any = None
 POOLS = False
+# The type of the logged arms, if the policy reads its pulls from the log and not from the inbox
+LOGGED: Any = None
+READS_LOG = False
+
+
+@inline
+def shown(sees: int, arm: int, reward: float) -> tuple[int, float]:
+    """A logged pull's arm and reward, as far as an edge shows them."""
+    return arm if sees & ACTIONS else HIDDEN, reward if sees & REWARDS else math.nan
 
 
 def call_policy(stage: int, workspace: Any, agents: np.ndarray) -> int:
-    """Hand the policies their deliveries, ask for their arms, or tell them their rewards."""
+    """Hand the policies their neighbours' pulls, ask for their arms, or tell them their rewards."""
     n, t = workspace.n, TIME(workspace.t)
-    if stage == DELIVER:
+    if READS_LOG and stage == DELIVER:  # A constant, so numba types only the branch that is taken.
+        due = workspace.due
+        arms, rewards = pointer_to(LOGGED, due.arms), pointer_to(np.float64, due.rewards)
+        links, sees, made = pointer_to(np.uint32, due.links), due.sees, due.made
+        for e in range(0, 3 * due.count, 3):
+            slot, origin, source = links[e], links[e + 1], links[e + 2]  # the fields of a LINK
+            if arms[origin] != UNPUBLISHED:
+                agent = agents[slot]
+                workspace.row, policy = agent.row, object_at(SUBJECT, agent.policy)
+                seen, reward = shown(sees, arms[origin], rewards[origin])
+                # The mask changes nothing, but tells the compiler that the arm is not negative.
+                policy.observe(Pull(np.int64(source), seen & SELF, reward, TIME(made)))
+    elif not READS_LOG and stage == DELIVER:
         for i in range(workspace.waiting):
             delivery = workspace.inbox[i]
             agent = agents[delivery.slot]
             workspace.row, policy = agent.row, object_at(SUBJECT, agent.policy)
             arm: Any = np.int64(delivery.arm)
-            if POOLS:  # a constant, so numba types only the branch that is taken
+            if POOLS:
                 policy.pool(Batch(arm, delivery.source, delivery.reward))
             else:
-                # The mask changes nothing, but tells the compiler that no index is negative.
-                source = delivery.source & SELF
-                policy.observe(Pull(source, arm, delivery.reward, TIME(delivery.t)))
+                policy.observe(Pull(delivery.source, arm, delivery.reward, TIME(delivery.t)))
     elif stage == CHOOSE:
         for slot in range(len(agents)):
             agent = agents[slot]

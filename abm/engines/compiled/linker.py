@@ -41,12 +41,18 @@ class Holder(NamedTuple):
 
 
 def link_policies(
-    policies: Sequence[Any], sizes: Collection[int], time: type, pools: bool
+    policies: Sequence[Any], sizes: Collection[int], logged: type | None, pools: bool
 ) -> Linked:
-    """Started policies of one class, for a clock that tells the time in this type."""
+    """Started policies of one class, where `logged` is the type of arms in the log of rounds.
+
+    It is None for Poisson arrivals, which have times that are floats, and no such log.
+    """
     methods = ["choose", "observe", *["pool"] * pools]
     layout = functools.partial(Layout, policies, methods, sizes=sizes)
-    return _link(type(policies[0]).__name__, kernels.call_policy, layout, POOLS=pools, TIME=time)
+    constants = {"POOLS": pools, "TIME": np.int64 if logged else np.float64}
+    if logged and not pools:
+        constants |= {"LOGGED": logged, "READS_LOG": True}
+    return _link(type(policies[0]).__name__, kernels.call_policy, layout, **constants)
 
 
 def link_arms(

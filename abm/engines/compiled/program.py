@@ -34,7 +34,7 @@ class Program:
             self.cohorts[name] = getattr(town, name)
         clock: Any = rounds if town.in_rounds else arrivals
         sizes = {len(town.arm_names), town.features} - {0}
-        self._link_policies(town, sizes, clock.TIME)
+        self._link_policies(town, sizes)
         self._link_arms(town, sizes)
         self.schedule = clock.Schedule(town, self.cohorts)
         self.window: float = FIRST_WINDOW
@@ -51,15 +51,15 @@ class Program:
         """How many replications to play side by side, at the most."""
         return max(1, min(self._wanted, BATCH_BYTES // self.bytes))
 
-    def _link_policies(self, town: Town, sizes: set[int], time_type: type) -> None:
+    def _link_policies(self, town: Town, sizes: set[int]) -> None:
         blocks: list[np.ndarray] = []
-        used = 0
+        used, logged = 0, rounds.logged_type(town) if town.in_rounds else None
         kinds = zip(map(type, town.policies), town.pools.tolist(), strict=True)
         for (_, pools), members in _group(kinds).items():
             policies, places = town.start_few(members)
             # Starting one of them again reveals state that is random, or shared with a module.
             policies += town.start_few(members[:1])[0]
-            linked = linker.link_policies(policies, sizes, time_type, pools)
+            linked = linker.link_policies(policies, sizes, logged, pools)
             states = np.split(linked.words, linked.starts[1:-1])
             if not np.array_equal(states[0], states[-1]):
                 raise CannotCompile(

@@ -4,21 +4,24 @@ Replications run side by side, as disjoint copies of the town: with n agents, ag
 replication r is row r·n + i of the accounts.
 """
 
-import functools
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from freeriding.engines.compiled.kernels import CHOOSE, DELIVER, INBOX, KERNEL, LEARN
-from freeriding.jit.fragments import fragment
+from freeriding.engines.compiled.kernels import (
+    CHOOSE,
+    DELIVER,
+    INBOX,
+    KERNEL,
+    LEARN,
+    UNPUBLISHED,
+    inline,
+)
 from freeriding.jit.pointers import call_at
-from freeriding.model.network import ACTIONS, REWARDS
-from freeriding.model.policy import HIDDEN
+from freeriding.model.network import REWARDS
 from freeriding.model.rng import FIRST_ARM, PUBLISHING, is_published, stream
-
-inline = functools.partial(fragment, forceinline=True, _nrt=False)
 
 # What the agents of a block have in common. The first three are addresses: of their two
 # kernels, and of their arms.
@@ -32,7 +35,6 @@ SUM = np.dtype(
     + [("slot", "u4"), ("arm", "i4")]
 )
 ULP = 2.0**-52
-UNPUBLISHED = -1  # in place of an arm
 
 
 class Accounts(NamedTuple):
@@ -99,23 +101,17 @@ def look_back(accounts: Accounts, cohort: Any, agents: np.ndarray) -> None:
 
 
 @inline
-def shown(sees: int, arm: int, reward: float) -> tuple[int, float]:
-    """A logged pull's arm and reward, as far as an edge shows them."""
-    return arm if sees & ACTIONS else HIDDEN, reward if sees & REWARDS else math.nan
-
-
-@inline
 def send(workspace: Any, cohort: Any, agents: np.ndarray, contents: Any) -> None:
     """Put a delivery in the inbox."""
     delivery = workspace.inbox[workspace.waiting]
     delivery.slot, delivery.arm, delivery.source, delivery.reward, delivery.t = contents
     workspace.waiting += np.uint64(1)
     if workspace.waiting == np.uint64(INBOX):
-        empty_inbox(workspace, cohort, agents)
+        _empty_inbox(workspace, cohort, agents)
 
 
 @inline
-def empty_inbox(workspace: Any, cohort: Any, agents: np.ndarray) -> None:
+def _empty_inbox(workspace: Any, cohort: Any, agents: np.ndarray) -> None:
     call_at(cohort.call_policy, KERNEL, (DELIVER, workspace, agents))
     workspace.waiting = 0
 
@@ -162,7 +158,7 @@ def hand_over(accounts: Accounts, cohort: Any, agents: np.ndarray) -> None:
                 send(workspace, cohort, agents, (pooled.slot, pooled.arm, pooled.count, total, 0))
             clear(pooled)
     if workspace.waiting:
-        empty_inbox(workspace, cohort, agents)
+        _empty_inbox(workspace, cohort, agents)
 
 
 @inline

@@ -6,25 +6,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from freeriding.engines.compiled import blocks
-from freeriding.engines.compiled.kernels import INBOX, SLOTS
+from freeriding.engines.compiled.kernels import DELIVER, KERNEL, SLOTS, UNPUBLISHED, inline
 from freeriding.engines.compiled.pulls import (
     COHORT,
     SUM,
-    UNPUBLISHED,
     Accounts,
     add,
     clear,
-    empty_inbox,
     hand_over,
-    inline,
     look_back,
     pooled_for,
     pull,
-    shown,
 )
+from freeriding.jit.pointers import call_at
 from freeriding.model.town import Town
 
-TIME = np.int64
 PULL_BYTES = 12  # in the log, at the most
 
 
@@ -119,26 +115,10 @@ def _follow(world: World, block: Any, agents: np.ndarray, bundle: Any, made: int
             if arms[link.origin] != UNPUBLISHED:
                 add(pooled_for(accounts, link.slot, arms[link.origin]), 1.0, rewards[link.origin])
     else:
-        _send_each(
-            accounts.workspace, block.cohort, agents, links, (arms, rewards, bundle.sees, made)
-        )
-
-
-@inline
-def _send_each(workspace: Any, cohort: Any, agents: Any, links: Any, pulls: Any) -> None:
-    """As `send` for each link, but with no branch in the loop, which takes half the time."""
-    arms, rewards, sees, made = pulls
-    while len(links):
-        waiting = workspace.waiting
-        room = INBOX - np.int64(waiting)
-        for link in links[:room]:
-            arm, delivery = arms[link.origin], workspace.inbox[waiting]
-            delivery.arm, delivery.reward = shown(sees, arm, rewards[link.origin])
-            delivery.slot, delivery.source, delivery.t = link.slot, link.source, made
-            waiting += np.uint64(arm != UNPUBLISHED)  # or else the next one overwrites it
-        workspace.waiting, links = waiting, links[room:]
-        if waiting == np.uint64(INBOX):
-            empty_inbox(workspace, cohort, agents)
+        due = accounts.workspace.due
+        due.links, due.count, due.sees, due.made = links.ctypes.data, len(links), bundle.sees, made
+        due.arms, due.rewards = arms.ctypes.data, rewards.ctypes.data
+        call_at(block.cohort.call_policy, KERNEL, (DELIVER, accounts.workspace, agents))
 
 
 @inline
@@ -151,6 +131,11 @@ def _post(world: World, now: Any) -> None:
     for feed in world.plan.feeds:
         if arms[feed.position] != UNPUBLISHED:
             add(channels[feed.channel, arms[feed.position]], 1.0, rewards[feed.position])
+
+
+def logged_type(town: Town) -> type:
+    """The smallest that holds any arm."""
+    return np.min_scalar_type(-len(town.arm_names)).type
 
 
 class Schedule:
@@ -170,7 +155,7 @@ class Schedule:
     def begin(self, accounts: Accounts, agents: np.ndarray) -> World:
         """`agents` has a row for each copy."""
         plan, arms = self.plan(len(agents)), len(self.town.arm_names)
-        pulled = np.full((self.ring, agents.size), UNPUBLISHED, np.min_scalar_type(-arms))
+        pulled = np.full((self.ring, agents.size), UNPUBLISHED, logged_type(self.town))
         channels = np.zeros((self.ring, len(agents) * len(self.town.channels), arms), SUM)
         channels["arm"] = np.arange(arms)
         return World(
