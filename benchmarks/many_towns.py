@@ -26,6 +26,8 @@ AGAINST_RELEASE = {
     "means": "The same over `means`",
     "horizons": "The same over `horizon`",
     "figure1": "`fr.run(figure1())`",
+    "large": "One run of 10,000 agents",
+    "live": "One run on the events engine",
     "tiny": "200 runs of ten agents",
 }
 RINGS = "ring 2000", "ring 10000"
@@ -56,6 +58,10 @@ def work(name: str) -> float:
             return sweep({"horizon": range(100, 600)})
         case ["figure1"]:
             fr.run(scenarios.figure1(), reps=1000)
+        case ["large"]:
+            fr.run(scenarios.network(graph="ring", agents=10_000), reps=1)
+        case ["live"]:
+            fr.run(scenarios.figure1(), reps=2, engine="events")
         case ["tiny"]:
             for seed in range(200):
                 fr.run(scenarios.network(**SMALL), reps=20, seed=seed)
@@ -97,8 +103,11 @@ def unpack_release(folder: Path) -> None:
 
 
 def in_turns(*runs: tuple[Server, str]) -> np.ndarray:
-    """The median of each, after a turn that warms it up."""
-    return np.median([[s.run(name) for s, name in runs] for _ in range(1 + TURNS)][1:], axis=0)
+    """The median of each, after a turn that warms it up. Short ones get more turns."""
+    turns: list[list[np.ndarray]] = []
+    while len(turns) <= TURNS or np.sum(turns[1:], axis=(0, 1))[0] < 20:
+        turns.append([server.run(name) for server, name in runs])
+    return np.median(turns[1:], axis=0)
 
 
 def main(names: list[str]) -> None:

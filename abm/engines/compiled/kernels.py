@@ -93,8 +93,9 @@ def call_policy(stage: int, workspace: Any, agents: np.ndarray) -> int:
                 agent = agents[slot]
                 workspace.row, policy = agent.row, object_at(SUBJECT, agent.policy)
                 seen, reward = shown(sees, arms[origin], rewards[origin])
+                neighbour: Any = np.int64(source)
                 # The mask changes nothing, but tells the compiler that the arm is not negative.
-                policy.observe(Pull(np.int64(source), seen & SELF, reward, TIME(made)))
+                policy.observe(Pull(neighbour, seen & SELF, reward, TIME(made)))
     elif not READS_LOG and stage == DELIVER:
         for i in range(workspace.waiting):
             delivery = workspace.inbox[i]

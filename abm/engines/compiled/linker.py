@@ -49,7 +49,7 @@ def link_policies(
     """
     methods = ["choose", "observe", *["pool"] * pools]
     layout = functools.partial(Layout, policies, methods, sizes=sizes)
-    constants = {"POOLS": pools, "TIME": np.int64 if logged else np.float64}
+    constants: dict[str, Any] = {"POOLS": pools, "TIME": np.int64 if logged else np.float64}
     if logged and not pools:
         constants |= {"LOGGED": logged, "READS_LOG": True}
     return _link(type(policies[0]).__name__, kernels.call_policy, layout, **constants)

@@ -155,7 +155,7 @@ class Schedule:
     def begin(self, accounts: Accounts, agents: np.ndarray) -> World:
         """`agents` has a row for each copy."""
         plan, arms = self.plan(len(agents)), len(self.town.arm_names)
-        pulled = np.full((self.ring, agents.size), UNPUBLISHED, logged_type(self.town))
+        pulled: Any = np.full((self.ring, agents.size), UNPUBLISHED, logged_type(self.town))
         channels = np.zeros((self.ring, len(agents) * len(self.town.channels), arms), SUM)
         channels["arm"] = np.arange(arms)
         return World(
