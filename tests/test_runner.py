@@ -4,6 +4,7 @@ import logging
 import math
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import networkx as nx
 import numpy as np
@@ -90,6 +91,20 @@ def test_boards_survive_merging(engine):
 
     towns = [town(late, first) for first in (fr.UCB(), fr.Fixed(0)) for late in "abc"]
     assert_cells_are_plain_runs([*towns, town("a", fr.UCB(), 21)], engine)
+
+
+@settings(max_examples=15)
+@given(ANY_CLOCK, st.data())
+def test_a_town_that_is_cut_into_sections_gives_the_same_tables(town, data):
+    towns = [town, *(data.draw(edits(town)) for _ in range(3))]
+
+    def sweep(engine):
+        return analysis.sweep(
+            lambda i: towns[i], {"i": range(4)}, reps=2, trace=True, engine=engine
+        )
+
+    with mock.patch.multiple("freeriding.engines.compiled.sections", SECTION=2, WORTH_CUTTING=0):
+        assert_same(sweep("compiled"), sweep("events"))
 
 
 def test_an_agent_whose_upstream_is_unchanged_is_played_once():

@@ -115,7 +115,7 @@ class Batch:
             cores = EXECUTOR_PIECES if is_alone else 1
         elif task.engine == "compiled":
             play = playing.Compiled(job)
-            most, task.submit = play.program.copies, self._in_this_process(play, cores)
+            most, task.submit = play.copies, self._in_this_process(play, cores)
         else:
             job.town.check_room_to_unfold(400 * cores)
             task.submit = self._in_this_process(play, 1)

@@ -5,6 +5,7 @@ import math
 from concurrent.futures import ThreadPoolExecutor
 
 from freeriding.engines import events, ledger
+from freeriding.engines.compiled import sections
 from freeriding.engines.compiled.program import Program
 from freeriding.engines.ledger import Job, Tick, Totals
 from freeriding.guards import isolation
@@ -14,12 +15,25 @@ class Compiled:
     """Raises CannotCompile, when it is made or later, where the answer could differ."""
 
     def __init__(self, job: Job) -> None:
-        self.job = job
         with isolation.starting(job.town) as town:
-            self.program = Program(town)
+            self.rows, towns = zip(*sections.cut(town), strict=True)
+            self.programs = list(map(Program, towns))
+        self.jobs = [
+            Job(t, job.keys[r], job.recording) for r, t in zip(self.rows, towns, strict=True)
+        ]
+        self.shares = [len(town.names) / len(job.keys) for town in towns]
+        self.copies = min(program.copies for program in self.programs)
 
     def __call__(self, reps: range, tick: Tick) -> Totals:
-        return ledger.totals(self.job, self.program.play(self.job, reps, tick))
+        parts = [
+            ledger.totals(job, program.play(job, reps, functools.partial(_scaled, tick, share)))
+            for job, program, share in zip(self.jobs, self.programs, self.shares, strict=True)
+        ]
+        return sections.reassembled(self.rows, parts)
+
+
+def _scaled(tick: Tick, share: float, step: float) -> None:
+    tick(share * step)
 
 
 def live(job: Job, reps: range, tick: Tick) -> Totals:

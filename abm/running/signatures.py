@@ -6,8 +6,6 @@ that have the same signature therefore make the same pulls. Signatures are hashe
 """
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 
 from freeriding.cache import cached
 from freeriding.model.rng import mix
@@ -19,6 +17,8 @@ def signatures(town: Town, own: np.ndarray) -> np.ndarray:
 
     Its first column must tell the agents of one town apart.
     """
+    from scipy.sparse import csgraph, csr_array  # slow to import, and a single run needs none
+
     links, first = town.links, town.first
     if town.channels:  # A channel is one more node, which observes its members.
         sizes = list(map(len, town.channels))
@@ -28,7 +28,7 @@ def signatures(town: Town, own: np.ndarray) -> np.ndarray:
         links, first = np.append(links, posts), np.append(first, len(links) + np.cumsum(sizes))
     nodes = len(first) - 1
     graph = csr_array((np.ones(len(links)), links["observed"].copy(), first), (nodes, nodes))
-    _, circles = connected_components(graph, connection="strong")
+    _, circles = csgraph.connected_components(graph, connection="strong")
     return _hashed(own, links.view(np.int64).reshape(-1, links.itemsize // 8), circles)
 
 
