@@ -134,7 +134,7 @@ def _rider_nodes(
     if len(where) != 1 or where[0] not in orders:
         names = {str(node): node for node in people}
         choices = [*names, *orders] if len(where) == 1 else names
-        nodes = {names[fr.checks.one_of("seat", name, choices)] for name in where}
+        nodes = {names[fr.checks.one_of("place for riders", name, choices)] for name in where}
         if riders not in (None, len(nodes)):
             raise fr.FreeridingError(f"where names {len(nodes)} riders, but riders is {riders:g}.")
         return list(nodes)
