@@ -11,18 +11,18 @@ import simpy
 
 from freeriding.engines.ledger import Job, Ledger, Tick
 from freeriding.errors import FreeridingError, explain
-from freeriding.model.network import ACTIONS, REWARDS
-from freeriding.model.policy import HIDDEN, SELF, Batch, Pull, Turn
-from freeriding.model.rng import (
+from freeriding.model.keys import (
     ARRIVALS,
     COINS,
     FIRST_ARM,
     PUBLISHING,
-    Rng,
     is_published,
     next_arrival,
     stream,
 )
+from freeriding.model.network import ACTIONS, REWARDS
+from freeriding.model.policy import HIDDEN, SELF, Batch, Pull, Turn
+from freeriding.model.rng import Rng
 from freeriding.model.town import Town
 
 TICK_WORK = 20_000  # pulls and deliveries between two reports of progress

@@ -10,7 +10,7 @@ import numpy as np
 
 from freeriding import checks
 from freeriding.errors import FreeridingError
-from freeriding.model import rng
+from freeriding.model.keys import replication_keys
 from freeriding.model.policy import is_stock
 from freeriding.model.town import Town
 
@@ -74,7 +74,7 @@ class Ledger:
     def __init__(self, job: Job, reps: range) -> None:
         agents, arms = job.town.gaps.shape
         shape = len(reps), agents
-        self.keys = rng.replication_keys(job.keys, reps.start, len(reps))
+        self.keys = replication_keys(job.keys, reps.start, len(reps))
         self.counts = np.zeros((*shape, arms), np.int64)
         self.earned = np.zeros(shape)
         # What each arm would have paid, had the agent pulled it every time.

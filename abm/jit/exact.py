@@ -266,16 +266,19 @@ def mean(values: np.ndarray) -> float:
     return total(values) / len(values)
 
 
-register_jitable(_nrt=True)(rng.many)
+@register_jitable(_nrt=True)
+def many(sampler: Any, source: Any, a: Any, b: Any, size: Any) -> np.ndarray:
+    xs, ys = np.broadcast_to(a, size).ravel(), np.broadcast_to(b, size).ravel()
+    return np.asarray([sampler(source, xs[i], ys[i]) for i in range(len(xs))]).reshape(size)
 
 
 @overload(rng.each, strict=False, jit_options={"_nrt": True, "pipeline_class": Compiler})
 def _each(sampler: Any, source: Any, a: Any, b: Any, size: Any) -> Any:
     """The choice that `rng.each` makes by value, made by type."""
     if not isinstance(size, types.NoneType | types.Omitted):
-        return lambda sampler, source, a, b, size: rng.many(sampler, source, a, b, size)
+        return lambda sampler, source, a, b, size: many(sampler, source, a, b, size)
     if isinstance(a, types.Number) and isinstance(b, types.Number):
         return lambda sampler, source, a, b, size: sampler(source, a, b)
-    return lambda sampler, source, a, b, size: rng.many(
+    return lambda sampler, source, a, b, size: many(
         sampler, source, a, b, np.broadcast_shapes(np.shape(a), np.shape(b))
     )

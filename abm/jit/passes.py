@@ -14,7 +14,7 @@ from freeriding.errors import CannotCompile
 from freeriding.jit import fragments, rules
 from freeriding.jit.objects import Field, ListView, Object
 from freeriding.jit.rules import kind
-from freeriding.model import policy, rng
+from freeriding.model import keys, policy, rng
 
 _HARMLESS = {
     *("build_tuple", "exhaust_iter", "getiter", "iternext", "pair_first", "pair_second"),
@@ -204,7 +204,7 @@ class _Statement:
         function = self.type(e.func)
         if isinstance(function, types.Dispatcher):
             checked = function.dispatcher._compiler.pipeline_class is Compiler
-            if not checked and function.dispatcher is not rng.keyed:
+            if not checked and function.dispatcher is not keys.keyed:
                 self.refuse("a function defined inside another does not compile")
             self.habits |= _habits(function.dispatcher.py_func)
         elif isinstance(function, types.BoundFunction):

@@ -14,7 +14,7 @@ from numba import types
 
 from freeriding.jit import exact
 from freeriding.jit.objects import ListView, Object
-from freeriding.model import policy, rng
+from freeriding.model import keys, policy
 
 _SCALARS = {
     types.unicode_type: "text",
@@ -180,7 +180,7 @@ _rule([np.zeros, np.ones, np.empty], SHAPE)
 _rule([np.zeros, np.ones, np.empty], SHAPE, TYPE)
 _rule([np.full], SHAPE, SCALAR)
 
-_rule([rng.keyed], INT, INT, INT)
+_rule([keys.keyed], INT, INT, INT)
 _rule([policy.Turn], INT, NUMBER)  # for a policy that holds another
 _rule([policy.Batch], INT, INT, FLOAT)
 

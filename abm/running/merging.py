@@ -10,7 +10,7 @@ import numpy as np
 from freeriding.engines.ledger import Job, Recording
 from freeriding.introspection.fingerprint import Fingerprinter, fingerprint
 from freeriding.introspection.ownership import is_builtin
-from freeriding.model import rng
+from freeriding.model.keys import agent_keys
 from freeriding.model.payoffs import as_bytes
 from freeriding.model.policy import is_stock
 from freeriding.model.town import COLUMNS, Town
@@ -28,7 +28,7 @@ class Merger:
         self.kinds: dict[int, tuple[Any, int]] = {}  # by id, with the object to keep the id its own
         self.users = 0  # how many of the user's own objects have a kind
         self.examples: dict[int, Any] = {}  # the first policy or arms of each kind
-        self._keys = functools.lru_cache(64)(lambda town, seed: rng.agent_keys(seed, town.names))
+        self._keys = functools.lru_cache(64)(lambda town, seed: agent_keys(seed, town.names))
         self._fixed = functools.lru_cache(64)(self._describe)
 
     def setting(self, town: Town) -> tuple[Any, ...]:
@@ -100,7 +100,7 @@ class Merger:
             for name, context in zip(town.names, town.contexts, strict=True)
         ]
         times = np.column_stack([town.horizons, town.joins, town.leaves, town.rates.view(np.int64)])
-        return rng.agent_keys(0, looks), np.array(list(map(self._kind, town.policies))), times
+        return agent_keys(0, looks), np.array(list(map(self._kind, town.policies))), times
 
     def _kind(self, part: Any) -> int:
         """A number for a policy, some arms or a class, which is the same in every process.

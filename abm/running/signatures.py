@@ -8,7 +8,7 @@ that have the same signature therefore make the same pulls. Signatures are hashe
 import numpy as np
 
 from freeriding.cache import cached
-from freeriding.model.rng import mix
+from freeriding.model.keys import mix
 from freeriding.model.town import Town
 
 

@@ -17,8 +17,8 @@ from freeriding.engines.compiled.pulls import (
     pull,
     send,
 )
+from freeriding.model.keys import ARRIVALS, next_arrival, stream
 from freeriding.model.network import ACTIONS, REWARDS
-from freeriding.model.rng import ARRIVALS, next_arrival, stream
 from freeriding.model.town import Town
 
 ENTRY = np.dtype([("t", "f8"), ("arm", "i8"), ("reward", "f8")])

@@ -12,7 +12,7 @@ from freeriding import checks
 from freeriding.engines.compiled import arrivals, kernels, linker, pulls, rounds
 from freeriding.engines.ledger import Job, Ledger, Tick
 from freeriding.errors import CannotCompile, FreeridingError
-from freeriding.model import rng
+from freeriding.model.keys import COINS, streams
 from freeriding.model.town import Town, objects
 
 # Ctrl-C is heard only between events, so each plays as many pulls and deliveries as fit this time.
@@ -106,7 +106,7 @@ class Program:
         agents = np.tile(self.agents, (len(reps), 1))
         agents["policy"] += state.ctypes.data + np.arange(len(reps))[:, None] * self.state.nbytes
         agents["key"], agents["row"] = ledger.keys, np.arange(agents.size).reshape(agents.shape)
-        agents["coins"] = rng.streams(ledger.keys, rng.COINS)
+        agents["coins"] = streams(ledger.keys, COINS)
         arrays = {
             name: (array := getattr(ledger, name)).reshape(agents.size, *array.shape[2:])
             for name in ("counts", "earned", "hindsight", "trace")

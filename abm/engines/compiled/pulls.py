@@ -20,8 +20,8 @@ from freeriding.engines.compiled.kernels import (
     inline,
 )
 from freeriding.jit.pointers import call_at
+from freeriding.model.keys import FIRST_ARM, PUBLISHING, is_published, stream
 from freeriding.model.network import REWARDS
-from freeriding.model.rng import FIRST_ARM, PUBLISHING, is_published, stream
 
 # What the agents of a block have in common. The first three are addresses: of their two
 # kernels, and of their arms.
