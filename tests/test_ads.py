@@ -1,6 +1,7 @@
 import io
 import re
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -249,3 +250,18 @@ def test_a_subtotal_is_no_segment_whatever_an_unused_column_says(tmp_path, label
     town = scenarios.ads(report=file)
     assert town.arms.per_thousand == pytest.approx(np.array([[8, 10], [8, 10]]))
     assert town.notes[0].startswith("Read 3,000 impressions")
+
+
+def test_riders_who_watch_nobody_dilute_a_tiers_worth_and_do_not_pick_its_policy():
+    def value(loners):
+        graph = nx.DiGraph([("a", "x"), ("a", "y"), ("a", "z")])
+        graph.add_nodes_from(f"loner {i}" for i in range(loners))
+        nx.set_node_attributes(
+            graph, {n: "explorer" if n in "xyz" else "rider" for n in graph}, "role"
+        )
+        return analysis.subscription_values(scenarios.ads(graph=graph, horizon=150), reps=20)
+
+    alone, crowd = value(0), value(9)
+    assert alone.worth[2:].min() > 0
+    assert crowd.policy.tolist() == alone.policy.tolist()
+    assert (10 * crowd.worth).tolist() == pytest.approx(alone.worth.tolist())

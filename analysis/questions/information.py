@@ -107,7 +107,7 @@ def subscriptions_answer(
         trials.plan(len(choices) + len(SIGHTS) + finals, "at most ", longer=finals)
         contest = _Contest(trials, "rider", choices, {})
         picks = [contest.best(sight) for sight in reversed(SIGHTS)]
-        regrets = trials.regrets([_cast({"rider": pick}) for pick in picks])
+        regrets = trials.regrets([_cast({"rider": pick}, alone=picks[0]) for pick in picks])
         lost = thousands * trials.mean_of("rider", regrets)
         table = pd.DataFrame(
             {"tier": tier, "policy": repr(pick), "clicks_lost": own.mean()}
@@ -141,7 +141,8 @@ def reviews_answer(
 
     def work() -> tuple[Tables, dict[str, Any]]:
         casts = _best_casts(trials, more)
-        regrets, rows = trials.regrets([_cast(cast) for cast in casts]), []
+        regrets = trials.regrets([_cast(cast, alone=casts[-1]["rider"]) for cast in casts])
+        rows = []
         for role in "rider", "explorer":
             paid = trials.mean_of(role, regrets)
             for site, cast, own in zip(SITES, casts, paid, strict=True):
@@ -226,19 +227,27 @@ class _Contest:
         return dict(zip(policies, costs, strict=True))
 
 
-def _cast(by_role: Mapping[str, fr.Policy]) -> Changes:
+def _cast(by_role: Mapping[str, fr.Policy], alone: fr.Policy | None = None) -> Changes:
     """Each recast agent's own edges show just what its new policy needs, and boards show all.
 
     An edge that is muted stays so, unless all of them are, as they are with no subscription.
+    Riders who can hear nobody take `alone`, or keep their own policy: a policy that copies would
+    fail them, and so look worse than it is for the others.
     """
 
     def changes(town: Town, _: int) -> dict[str, Any]:
         edges = town.graph.edges.copy()
         is_open = (edges["sees"] != 0) | ~edges["sees"][edges["observer"] < len(town.names)].any()
         edges["sees"][is_open & (edges["observer"] >= len(town.names))] = network.bits("all")
-        policies: dict[int, fr.Policy] = {}
+        speakers = np.flatnonzero(town.shares > 0)
+        heard = np.isin(edges["observed"], speakers) | (edges["observed"] >= len(town.names))
+        riders = np.flatnonzero(town.roles == "rider")
+        loners = np.setdiff1d(riders, edges["observer"][is_open & heard])
+        if len(loners) == len(riders):
+            loners = loners[:0]
+        policies = dict.fromkeys(loners.tolist(), alone) if alone else {}
         for role, policy in by_role.items():
-            agents = np.flatnonzero(town.roles == role)
+            agents = np.setdiff1d(np.flatnonzero(town.roles == role), loners)
             policies |= dict.fromkeys(agents.tolist(), policy)
             own = is_open & np.isin(edges["observer"], agents)
             edges["sees"][own] = network.bits(policy.needs, "needs")
