@@ -4,6 +4,7 @@ import difflib
 import traceback
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Self
 
 
 class FreeridingError(Exception):
@@ -12,6 +13,13 @@ class FreeridingError(Exception):
 
 class CannotCompile(FreeridingError):
     """The compiled engine cannot promise the answer that the events engine gives."""
+
+    culprit: str | None = None  # the class of policy or arms that must run live, if one is enough
+    rep: int | None = None  # the replication that failed, if the code did compile
+
+    def blaming(self, culprit: type | None, rep: int | None = None) -> Self:
+        self.culprit, self.rep = culprit and culprit.__qualname__, rep
+        return self
 
 
 class FallbackWarning(UserWarning):

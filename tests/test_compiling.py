@@ -158,6 +158,10 @@ class Trap(fr.Policy):
         self.items = [1, 2, 3]
 
 
+class Subtle(fr.Policy):
+    start = Trap.start
+
+
 class Overflow(Trap):
     def choose(self, turn, rng):
         self.n *= 7
@@ -174,7 +178,7 @@ class NumpyBools(Trap):
         return int((self.a[0] == 0) + (self.a[1] == 0))
 
 
-class Rebinds(Trap):
+class Rebinds(Subtle):
     def choose(self, turn, rng):
         self.b = self.a
         self.a[turn.n % 3] += 1
@@ -199,19 +203,19 @@ class Catches(Trap):
             return 2
 
 
-class DividesByNumpyZero(Trap):
+class DividesByNumpyZero(Subtle):
     def choose(self, turn, rng):
         return int(1 / self.a[0] > 0)
 
 
-class TruncatesALocalList(Trap):
+class TruncatesALocalList(Subtle):
     def choose(self, turn, rng):
         scores = [0, 0, 0]
         scores[1] = 0.5
         return fr.argmax(scores, rng)
 
 
-class AddsLists(Trap):
+class AddsLists(Subtle):
     def choose(self, turn, rng):
         return len(self.items + self.items) // 3
 
@@ -223,12 +227,17 @@ class TruncatesAnArrayOfIntegers(Trap):
         return int(np.argmax(scores))
 
 
-class UsesADict(Trap):
+class UsesADict(Subtle):
     def choose(self, turn, rng):
         return {0: 1}.get(turn.n % 2, 2)
 
 
 @pytest.mark.filterwarnings("ignore:divide by zero")
+@pytest.mark.parametrize("policy", Subtle.__subclasses__())
+def test_where_numba_alone_would_differ_the_rules_do_as_python_does(policy):
+    on_both_engines(alone(policy(), horizon=50))
+
+
 @pytest.mark.parametrize("trap", Trap.__subclasses__())
 def test_where_numba_would_differ_the_run_goes_live_and_says_so_once(trap, monkeypatch):
     monkeypatch.setattr("freeriding.running.batch.WORTH_COMPILING", 0)
@@ -236,7 +245,7 @@ def test_where_numba_would_differ_the_run_goes_live_and_says_so_once(trap, monke
     with pytest.raises(fr.CannotCompile, match=trap.__name__):
         fr.run(town, reps=1, engine="compiled")
     with pytest.warns(fr.FallbackWarning, match=trap.__name__) as said:
-        result = fr.run(town, reps=2)
+        result = fr.run(town, reps=2, jobs=1)
     assert sum(warning.category is fr.FallbackWarning for warning in said) == 1
     assert result.manifest["engine"] == "events"
     assert_same(result, fr.run(town, reps=2, engine="events"))
@@ -372,7 +381,7 @@ def test_a_ufunc_does_not_write_to_a_shared_array():
             np.multiply(self.a, 2.0, self.b)
             return int(self.c[0])
 
-    with pytest.raises(fr.CannotCompile, match="readonly"):
+    with pytest.raises(fr.CannotCompile, match="read-only"):
         fr.run(alone(Scales()), engine="compiled")
 
 

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numba.core.errors import TypingError
 
 from freeriding.engines.ledger import Ledger, Tick
 from freeriding.errors import CannotCompile, FreeridingError, some
@@ -84,13 +85,13 @@ def _as_compiled(policy: Policy) -> Any:
     """The code of a started policy, and every value that it reads."""
     try:
         layout = Layout([policy], ["choose", "observe", "pool"])
-    except CannotCompile:
+    except TypingError:
         return None
-    return layout.type, layout.words.tobytes()
+    return layout.type, layout.objects[0].words.tobytes()
 
 
-def playing(town: Town, play: Play, reps: range, tick: Tick) -> list[Ledger]:
-    """For the events engine: play some replications, and vouch for them."""
+def playing(town: Town, play: Play, reps: range, tick: Tick, audit: Play) -> list[Ledger]:
+    """For code that runs live: play some replications, and vouch for them, by `audit` if in doubt."""
     if not town.users and is_stock(town.arms):
         return [play(town, rep, tick) for rep in reps]
     town = copy.copy(town)
@@ -112,10 +113,10 @@ def playing(town: Town, play: Play, reps: range, tick: Tick) -> list[Ledger]:
                 for rep, ledger in zip(
                     reps if changed or drew else reps[:1], ledgers, strict=False
                 ):
-                    _audit(town, play, rep, ledger, before, changed)
+                    _audit(town, audit, rep, ledger, before, changed)
                 if changed:  # The next run will begin with what this one has left.
                     after.restore()
-                    if not _same(play(town, reps[0], _silent), ledgers[0]):
+                    if not _same(audit(town, reps[0], _silent), ledgers[0]):
                         raise _shares(_users_code(town), changed)
     return ledgers
 

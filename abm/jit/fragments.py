@@ -4,6 +4,7 @@ numba optimizes each function alone first, and makes machine code that is never 
 and it shapes loops for an unknown length before the caller can say that there are ten arms.
 """
 
+import hashlib
 from types import SimpleNamespace
 from typing import Any
 
@@ -32,3 +33,20 @@ class Compiler(compiler.Compiler):
 
 def fragment(function: Any, pipeline_class: type[Compiler] = Compiler, **options: Any) -> Any:
     return njit(function, pipeline_class=pipeline_class, **NO_WRAPPERS, **options)
+
+
+def primitive(function: Any) -> Any:
+    """A part of a rule, in numba's own dialect. Nothing checks its indexes or its arithmetic."""
+    return fragment(distinct(function), forceinline=True, _nrt=True)
+
+
+def distinct(function: Any) -> Any:
+    """Functions that share a name would share a symbol across cached libraries."""
+    cells = [cell.cell_contents for cell in function.__closure__ or ()]
+    names = [getattr(c, "__qualname__", getattr(c, "__name__", c)) for c in cells]
+    function.__qualname__ += f"_{digest(function.__code__.co_firstlineno, names)}"
+    return function
+
+
+def digest(*parts: Any) -> str:
+    return hashlib.blake2b(repr(parts).encode(), digest_size=12).hexdigest()

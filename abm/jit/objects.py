@@ -3,35 +3,40 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from llvmlite import ir
 from numba import types
-from numba.core import cgutils, imputils
+from numba.core import imputils
+from numba.core.errors import TypingError
 from numba.core.typing import templates
 from numba.extending import (
     lower_builtin,
     lower_getattr_generic,
     lower_setattr_generic,
     models,
-    overload_method,
     register_model,
 )
-from numba.np.arrayobj import populate_array
 
-from freeriding.errors import CannotCompile
+from freeriding.jit.memory import array_at
 from freeriding.jit.pointers import WORD
+from freeriding.jit.refusals import refusal
 
 
 class Field(NamedTuple):
-    """An attribute that holds data.
+    """An attribute that holds data, at `offset` words from its object's start.
 
-    An array whose `shape` is fixed stands at `offset` itself. One with a None in its shape has
-    a header there: how many words further on its items begin, and then its shape.
+    An array whose `shape` is fixed stands there itself. One with a None in its shape has a header
+    there: how many words further on its items begin, its shape, and its strides if it has gaps.
+    A reference has numba's own form of its value there, and can be replaced and can grow.
     """
 
     type: Any
     offset: int
     shape: tuple[int | None, ...] = ()
-    shared: bool = False
+    is_reference: bool = False
+    may_be_unset: bool = False  # If so, it is stored as a value that may be None.
+
+    @property
+    def stored(self) -> Any:
+        return types.Optional(self.type) if self.may_be_unset else self.type
 
 
 class Method(NamedTuple):
@@ -40,29 +45,15 @@ class Method(NamedTuple):
     is_property: bool = False
 
 
-Member = Field | Method | str  # a str says why the attribute cannot be used
+Member = Field | Method | str  # A str is the text of a refusal.
 
 
 class Object(types.Type):
-    def __init__(self, owner: str, digest: str, members: Mapping[str, Member]) -> None:
-        self.owner, self.digest, self.members = owner, digest, members
+    def __init__(
+        self, owner: str, digest: str, members: Mapping[str, Member], is_shared: bool
+    ) -> None:
+        self.owner, self.digest, self.members, self.is_shared = owner, digest, members, is_shared
         super().__init__(f"{owner}_{digest}")
-
-
-class ListView(types.Array):
-    """An attribute that is a list or a tuple: stored as an array, but with a list's rules."""
-
-    def __init__(self, dtype: Any, attribute: str, readonly: bool) -> None:
-        self.attribute = attribute
-        name = f"list_{attribute}_{dtype}_{readonly}"
-        super().__init__(dtype, 1, "C", readonly=readonly, name=name)
-
-    @property
-    def key(self) -> str:
-        return self.name
-
-
-register_model(ListView)(models.ArrayModel)
 
 
 @register_model(Object)
@@ -71,25 +62,15 @@ class _ObjectModel(models.PrimitiveModel):
         super().__init__(manager, kind, WORD.as_pointer())
 
 
-@overload_method(ListView, "index")
-def _index(items: Any, value: Any) -> Any:
-    def index(items: Any, value: Any) -> int:
-        for i in range(len(items)):
-            if items[i] == value:
-                return i
-        raise ValueError("the value is not in the list")
-
-    return index
-
-
 @templates.infer_getattr
 class _Attributes(templates.AttributeTemplate):
     key = Object
 
     def generic_resolve(self, this: Object, name: str) -> Any:
-        member = this.members.get(name, f"{this.owner} has no attribute {name}")
+        if (member := this.members.get(name)) is None:
+            raise refusal(f"{this.owner} has no attribute {name}", "set it in start")
         if isinstance(member, str):
-            raise CannotCompile(member)
+            raise TypingError(member)
         if isinstance(member, Field):
             return member.type
         function = types.Dispatcher(member.function)
@@ -132,6 +113,11 @@ def _word(builder: Any, base: Any, offset: Any) -> Any:
     return builder.gep(base, [WORD(offset) if isinstance(offset, int) else offset], inbounds=True)
 
 
+def place_of(context: Any, builder: Any, word: Any, kind: Any) -> Any:
+    """Where a reference is, as a pointer to its value."""
+    return builder.bitcast(word, context.get_value_type(kind).as_pointer())
+
+
 def _slot(context: Any, builder: Any, base: Any, field: Field) -> Any:
     item = getattr(field.type, "dtype", field.type)
     return builder.bitcast(
@@ -149,6 +135,12 @@ def _get(context: Any, builder: Any, this: Object, base: Any, name: str) -> Any:
         function = types.Dispatcher(member.function)
         signature = function.get_call_type(context.typing_context, (this,), {})
         return _call_method(context, builder, member, signature, [base])
+    if member.is_reference:
+        value = builder.load(
+            place_of(context, builder, _word(builder, base, member.offset), member.stored)
+        )
+        value = context.cast(builder, value, member.stored, member.type)
+        return imputils.impl_ret_borrowed(context, builder, member.type, value)
     if isinstance(member.type, Object):
         return _word(builder, base, member.offset)
     if isinstance(member.type, types.Array):
@@ -167,24 +159,21 @@ def _array(context: Any, builder: Any, base: Any, field: Field) -> Any:
 
     start = _word(builder, base, header(0)) if None in field.shape else base
     shape = [header(1 + i) if size is None else WORD(size) for i, size in enumerate(field.shape)]
-    strides: list[ir.Value] = [WORD(1 if field.type.dtype == types.boolean else 8)]
-    for size in shape[:0:-1]:
-        strides.insert(0, builder.mul(strides[0], size))
-    array = context.make_array(field.type)(context, builder)
-    populate_array(
-        array,
-        data=_slot(context, builder, start, field),
-        shape=cgutils.pack_array(builder, shape),
-        strides=cgutils.pack_array(builder, strides),
-        itemsize=strides[-1],
-        meminfo=None,
-    )
-    return array._getvalue()
+    ndim, strides = len(shape), None
+    if field.type.layout != "C":
+        strides = [header(1 + ndim + i) for i in range(ndim)]
+    data = _word(builder, start, field.offset)
+    return array_at(context, builder, field.type, data, shape, strides)
 
 
 @lower_setattr_generic(Object)
 def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
     field = signature.args[0].members[name]
-    # The only array that `passes` lets through is the attribute's own, from `self.x += …`.
-    if not isinstance(field.type, types.Array):
+    if field.is_reference:
+        place = place_of(context, builder, _word(builder, args[0], field.offset), field.stored)
+        old, new = builder.load(place), context.cast(builder, args[1], field.type, field.stored)
+        context.nrt.incref(builder, field.stored, new)
+        builder.store(new, place)
+        context.nrt.decref(builder, field.stored, old)
+    elif field.type != types.none:
         context.pack_value(builder, field.type, args[1], _slot(context, builder, args[0], field))

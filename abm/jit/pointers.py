@@ -12,25 +12,6 @@ WORD = ir.IntType(64)
 
 
 @intrinsic
-def on_stack(_: Any, value: Any) -> Any:
-    """The address of a copy of the value, good until the calling function returns."""
-    plain = types.unliteral(value)
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.ptrtoint(cgutils.alloca_once_value(builder, args[0]), WORD)
-
-    return types.intp(plain), emit
-
-
-@intrinsic
-def float_at(_: Any, address: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(builder.inttoptr(args[0], ir.DoubleType().as_pointer()))
-
-    return types.float64(types.intp), emit
-
-
-@intrinsic
 def pointer_to(_: Any, kind: Any, address: Any) -> Any:
     """The address as a pointer to items of this NumPy type."""
     pointer = types.CPointer(kind.dtype)
@@ -95,3 +76,24 @@ def address_of(function: Any) -> int:
     for environment in compiled._find_referenced_environments():
         compiled.library.codegen.set_env(environment.env_name, environment)
     return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+
+
+@intrinsic
+def call_python(_: Any, address: Any, numbers: Any) -> Any:
+    """Call the Python function whose `id` this is, for a float. What it raises is passed on."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        python = context.get_python_api(builder)
+        lock = python.gil_ensure()
+        boxed = python.from_native_value(numbers, args[1])
+        answer = python.call(builder.inttoptr(args[0], python.pyobj), boxed)
+        python.decref(boxed)
+        with cgutils.if_unlikely(builder, cgutils.is_null(builder, answer)):
+            python.gil_release(lock)
+            context.call_conv.return_exc(builder)
+        value = python.float_as_double(answer)
+        python.decref(answer)
+        python.gil_release(lock)
+        return value
+
+    return types.float64(types.intp, numbers), emit

@@ -15,11 +15,15 @@ from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.core.errors import TypingError
+from numba.core.ir import Loc
 
-from freeriding.errors import CannotCompile
-from freeriding.jit import passes, rules
-from freeriding.jit.fragments import fragment
-from freeriding.model import policy, rng
+from freeriding.jit import passes, supers
+from freeriding.jit.fragments import digest
+from freeriding.jit.inference import Listed
+from freeriding.jit.refusals import hint_for, placed, refusal
+from freeriding.jit.rules import table
+from freeriding.jit.unfolding import Inherited
 
 DTYPES = np.dtype(bool), np.dtype(np.int64), np.dtype(np.float64)
 _NUMBERS = bool, int, float, np.bool_, np.int64, np.float64
@@ -30,10 +34,6 @@ class Translation(NamedTuple):
     value: Any
     digest: str
     attributes: frozenset[str] = frozenset()  # all that the code reads or sets, on any object
-
-
-def digest(*parts: Any) -> str:
-    return hashlib.blake2b(repr(parts).encode(), digest_size=12).hexdigest()
 
 
 def is_number(value: Any) -> bool:
@@ -53,7 +53,7 @@ _of_this_package: dict[FunctionType, Translation] = {}
 
 
 def translate(function: Callable[..., Any], callers: tuple[Any, ...] = ()) -> Translation:
-    """Raises CannotCompile if the function uses a global that has no compiled form."""
+    """Raises a refusal if the function uses a global that has no compiled form."""
     assert isinstance(function, FunctionType)
     if function.__closure__ or not str(function.__globals__.get("__name__")).startswith(
         "freeriding."
@@ -66,30 +66,33 @@ def translate(function: Callable[..., Any], callers: tuple[Any, ...] = ()) -> Tr
 
 def _translate(function: FunctionType, callers: tuple[Any, ...]) -> Translation:
     if function in callers:
-        raise CannotCompile(f"{function.__name__} calls itself")
-    code = _read(function.__code__)
+        raise refusal(f"{function.__name__} calls itself", "use a loop")
+    body, parents = supers.as_globals(function)
+    code = _read(body)
     cells = inspect.getclosurevars(function).nonlocals if function.__closure__ else {}
-    scope = {**vars(builtins), **function.__globals__, **cells}
-    used = {
-        name: _member(scope, name, uses, name, (*callers, function))
-        for name, uses in code.globals.items()
-    }
+    scope = {**vars(builtins), **function.__globals__, **cells, **parents}
+    used = {}
+    for name, uses in code.globals.items():
+        try:
+            used[name] = _member(scope, name, uses, name, (*callers, function))
+        except TypingError as error:
+            raise placed(error, Loc(body.co_filename, code.lines[name])) from None
     defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
-    if not all(value is None or is_number(value) for value in defaults):
-        raise CannotCompile(f"{function.__name__} has a default that is no number")
+    if not all(value is None or is_number(value) or type(value) is str for value in defaults):
+        place = Loc(body.co_filename, body.co_firstlineno)
+        raise refusal(f"{function.__name__} has a default that is no number", "pass it in", place)
 
     key = digest(code.digest, defaults, [(name, part.digest) for name, part in used.items()])
     if key not in _compiled:
         values = {name: part.value for name, part in used.items()}
         closure = tuple(CellType(values.get(name)) for name in function.__code__.co_freevars)
         copy = renamed(function, key, {"__name__": __name__, **values}, closure)
+        copy.__code__ = body
         if sys.version_info[:2] == (3, 14):
             # numba takes a comprehension with a condition for a try block there. Real ones have
             # been refused, so no handler is needed.
             copy.__code__ = copy.__code__.replace(co_exceptiontable=b"")
-        _compiled[key] = fragment(
-            copy, passes.Compiler, boundscheck=True, forceinline=True, _nrt=True
-        )
+        _compiled[key] = passes.held(copy)
     return Translation(
         _compiled[key], key, code.attributes.union(*(p.attributes for p in used.values()))
     )
@@ -102,69 +105,90 @@ def _member(scope: Any, name: str, uses: Uses, path: str, callers: tuple[Any, ..
     try:
         value = scope[name] if isinstance(scope, dict) else getattr(scope, name)
     except (KeyError, AttributeError):
-        raise CannotCompile(f"{path} is not defined") from None
+        raise refusal(f"{path} is not defined", "define it") from None
 
-    if value is None or is_number(value):
+    if isinstance(value, Inherited):
+        return Translation(value, repr(value), frozenset(value))
+    if value is None or is_number(value) or type(value) is str:
         return Translation(value, repr(value))
-    if type(value) in (tuple, list) and len(value) <= 100 and all(map(is_number, value)):
-        return Translation(tuple(value), repr(value))
+    if type(value) in (tuple, list) and 0 < len(value) <= 100 and all(map(is_number, value)):
+        return Translation(
+            value if type(value) is tuple else np.array(value).view(Listed), repr(value)
+        )
     if type(value) is np.ndarray and value.dtype in DTYPES and value.nbytes <= _LARGEST_CONSTANT:
+        if not value.flags.forc:  # The order in which NumPy sums depends on its gaps.
+            raise refusal(f"{path} is a slice of another array", "make it a .copy()")
         content = hashlib.blake2b(value.tobytes()).hexdigest()
-        return Translation(value.copy(), digest(value.dtype, value.shape, content))
+        return Translation(
+            value.copy("K"), digest(value.dtype, value.shape, value.strides, content)
+        )
     if _is_native(value):
         return Translation(value, f"{getattr(value, '__module__', '')}.{value.__name__}")
     if isinstance(value, FunctionType) and not value.__module__.startswith(("numpy", "scipy")):
         return translate(value, callers)
-    if uses and not isinstance(value, dict):  # a module, a class, or a bag of settings
+    if uses and not isinstance(value, dict | list | set):  # a module, a class, or a bag of settings
         parts = {k: _member(value, k, more, f"{path}.{k}", callers) for k, more in uses.items()}
         stand_in = ModuleType(name)
         vars(stand_in).update({k: part.value for k, part in parts.items()})
         attributes = frozenset().union(*(part.attributes for part in parts.values()))
         return Translation(stand_in, digest([(k, p.digest) for k, p in parts.items()]), attributes)
-    hint = "; write Parent.method(self, …)" if value is super else ""
-    raise CannotCompile(f"{callers[-1].__name__} uses {path}, which does not compile{hint}")
+    package = str(getattr(value, "__module__", "")).partition(".")[0]
+    hint = hint_for(name, package, *path.split("."), type(value).__name__)
+    raise refusal(f"{path} does not compile", hint)
 
 
 def _is_native(value: Any) -> bool:
     if isinstance(value, type) and issubclass(value, Exception):
         return value.__module__ == "builtins"
-    others = rng.each, policy.sole_best, np.bool_, np.int64, np.float64
-    return rules.knows(value) or any(value is other for other in others)
+    return table.knows(value) or value is np.errstate
 
 
 class _Code(NamedTuple):
     digest: str
     globals: Uses  # closure variables too
     attributes: frozenset[str]
+    lines: dict[str, int]  # where each global is first used
 
 
 @functools.cache
 def _read(code: CodeType) -> _Code:
     found: Uses = {}
     attributes: set[str] = set()
-    key = _scan(code, set(code.co_freevars), found, attributes)
-    return _Code(key, found, frozenset(attributes))
+    lines: dict[str, int] = {}
+    key = _scan(code, set(code.co_freevars), found, attributes, lines)
+    return _Code(key, found, frozenset(attributes), lines)
 
 
-def _scan(code: CodeType, free: set[str], found: Uses, attributes: set[str]) -> str:
+def _scan(
+    code: CodeType, free: set[str], found: Uses, attributes: set[str], lines: dict[str, int]
+) -> str:
     """Note what the code and the code within it use, and return their digest."""
     uses = None
-    for step in dis.get_instructions(code):
+    steps = list(dis.get_instructions(code))
+    for step, later in zip(steps, [*steps[1:], steps[0]], strict=True):
+        place = Loc(
+            code.co_filename, (step.positions and step.positions.lineno) or code.co_firstlineno
+        )
         name, is_free = step.argval, "DEREF" in step.opname and step.argval in free
+        is_nonlocal = step.opname == "STORE_DEREF" and name in code.co_freevars
         if step.opname == "LOAD_GLOBAL" or (is_free and step.opname == "LOAD_DEREF"):
             uses = found.setdefault(name, {})
+            lines.setdefault(name, place.line)
         elif step.opname in ("LOAD_ATTR", "LOAD_METHOD") and uses is not None:
             uses = uses.setdefault(name, {})
         elif step.opname != "EXTENDED_ARG":
             uses = None
             if step.opname in ("LOAD_ATTR", "LOAD_METHOD", "STORE_ATTR"):
                 attributes.add(name)
-            elif is_free or step.opname == "STORE_GLOBAL":
-                raise CannotCompile(f"{code.co_name} sets {name}, which is not its own")
-            elif step.opname == "PUSH_EXC_INFO":  # It would catch what exact.py raises.
-                raise CannotCompile(f"{code.co_name} has a try or a with statement")
+            elif is_free or step.opname == "STORE_GLOBAL" or is_nonlocal:
+                raise refusal(f"{name} is set, but is not local", "keep it on self", place)
+            elif step.opname == "PUSH_EXC_INFO" and later.opname != "WITH_EXCEPT_START":
+                place = Loc(
+                    code.co_filename, (later.positions and later.positions.lineno) or place.line
+                )
+                raise refusal("try does not compile", "test for the case with if", place)
     constants = [
-        _scan(value, free & set(value.co_freevars), found, attributes)
+        _scan(value, free & set(value.co_freevars), found, attributes, lines)
         if isinstance(value, CodeType)
         else repr(value)
         for value in code.co_consts

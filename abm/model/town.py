@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import inspect
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, Self
 
@@ -43,6 +44,15 @@ class _Unread(Sequence[Neighbour]):
 
     def __eq__(self, _: object) -> bool:
         return bool(len(self))
+
+
+def _may_read_later(policy: Policy, neighbours: _Unread) -> bool:
+    """Whether a started policy keeps the neighbours, or has a method that takes them from a view."""
+    kept = vars(policy).values()
+    if not any(isinstance(value, View) for value in kept):
+        return any(value is neighbours for value in kept)
+    members = (m for c in type(policy).__mro__ for name, m in vars(c).items() if name != "start")
+    return any("neighbours" in m.__code__.co_names for m in members if inspect.isfunction(m))
 
 
 class Town:
@@ -225,7 +235,7 @@ class Town:
                 unread = _Unread()
                 with contextlib.suppress(FreeridingError):
                     policy = self.start(i, unread)
-                    if not unread.looked:
+                    if not (unread.looked or _may_read_later(policy, unread)):
                         started[key] = len(policies)
                         policies.append(policy)
             if key not in started:

@@ -15,7 +15,6 @@ from freeriding.errors import CannotCompile, FallbackWarning, FreeridingError, e
 from freeriding.guards import hidden, isolation
 from freeriding.guards.draws import Draws
 from freeriding.introspection.fingerprint import Fingerprinter
-from freeriding.model.policy import is_stock
 from freeriding.model.town import Town
 from freeriding.running import playing, workers
 from freeriding.running.group import Group
@@ -26,6 +25,8 @@ WORTH_COMPILING = 20_000
 WORTH_PROCESSES = 300_000
 # The seconds of a pull and of a delivery on one core, very roughly
 SECONDS = {"compiled": (6e-8, 8e-9), "events": (8e-6, 1.5e-6)}
+MIXED = "compiled+events"  # Some classes are called back from the compiled engine.
+STRAYS = 0.05  # Up to this share of replications may fail compiled, and each be played again live.
 PIECE_SECONDS = 1.0  # for a piece that is played live or afar, and so is slow to set up
 SPLIT_SECONDS = 0.02  # A group that takes less is not shared out, if other groups will follow.
 # An executor does not say how many workers it has, so a run is cut for this many.
@@ -83,29 +84,36 @@ class Batch:
             if task.todo:
                 isolation.check_first_starts(town)
                 hidden.check(town, (member.rows for member in group.members))
-                try:
-                    self._plan(task)
-                except CannotCompile as reason:
-                    self._fall_back(task, reason)
+                self._plan_or_fall_back(task)
+
+    def _plan_or_fall_back(self, task: Task) -> None:
+        try:
+            self._plan(task)
+        except CannotCompile as reason:
+            self._fall_back(task, reason)
 
     def _plan(self, task: Task) -> None:
         """Decide where the task's pieces are played, and how large they are."""
         job, settings, pools = task.group.job, self.settings, self.workers
-        reps, seconds = len(task.group.reps), _seconds(job.town, task.engine)
+        reps, seconds = len(task.group.reps), _seconds(job.town, task)
         most, cores = max(1, int(PIECE_SECONDS / seconds)), self.jobs
         is_alone = self.count == 1 and task.group.is_last
         if is_alone:
             cores = min(cores, reps)
-        if task.engine == "events" and not settings.jobs and settings.work < WORTH_PROCESSES:
+        live_work = settings.work * _live_share(job.town, task)
+        if task.engine != "compiled" and not settings.jobs and live_work < WORTH_PROCESSES:
             cores = 1
         if self.meter.expected is None:
             left = seconds * (self.meter.total - self.meter.done) / task.work(1)
             self.meter.expect(left / cores, at_least=settings.quiet_seconds)
         play: Any = functools.partial(playing.live, job)
+        if task.engine == MIXED:
+            play = functools.partial(playing.mixed, job, frozenset(task.live))
+        strays = math.ceil(STRAYS * (reps - 1)) if settings.engine == "auto" else 0
 
         if settings.executor:
             if task.engine == "compiled":
-                play = functools.partial(playing.compiled_afar, job, settings.jobs or 1)
+                play = functools.partial(playing.compiled_afar, job, settings.jobs or 1, strays)
             try:
                 pickled = _pickled(play, job.town)
             except Exception as error:
@@ -114,10 +122,13 @@ class Batch:
             task.submit = lambda piece: pools.on_executor(pickled, piece.reps)
             cores = EXECUTOR_PIECES if is_alone else 1
         elif task.engine == "compiled":
-            play = playing.Compiled(job)
+            play = playing.Compiled(job, strays)
             most, task.submit = play.copies, self._in_this_process(play, cores)
         else:
-            job.town.check_room_to_unfold(400 * cores)
+            if task.engine == MIXED:  # It is compiled here, once, and workers then find it cached.
+                playing.linked(job, task.live)
+            else:
+                job.town.check_room_to_unfold(400 * cores)
             task.submit = self._in_this_process(play, 1)
             try:
                 if cores > 1:
@@ -142,8 +153,8 @@ class Batch:
         return here if cores == 1 else lambda p: self.workers.in_thread(play, p.reps, p.tick)
 
     def _fall_back(self, task: Task, reason: CannotCompile) -> None:
-        if task.engine == "events":  # Another of its pieces has already failed.
-            return
+        if task.engine == "events" or reason.culprit in task.live:
+            return  # Another of its pieces has already failed.
         # Variants may compile apart and not together, as when a parameter is None in only one.
         if len(task.group.members) > 1 and any(map(_links, self.settings.merger.apart(task.group))):
             self.meter.done -= task.work(sum(map(len, task.finished)))
@@ -154,10 +165,14 @@ class Batch:
             return
         if self.settings.engine == "compiled":
             raise reason
-        if self._warn(_classes(task.group.job.town), f"{reason} Using the events engine."):
+        town = task.group.job.town
+        task.live |= {reason.culprit} if reason.culprit else set()
+        is_mixed = reason.culprit and not playing.is_all_live(town, task.live)
+        task.engine, self.settings.fell_back = MIXED if is_mixed else "events", True
+        then = "It runs live, and the rest compiled." if is_mixed else "Using the events engine."
+        if self._warn(reason.culprit, f"{reason} {then}"):
             self.meter.expected = None  # The estimate was for the fast engine.
-        task.engine, self.settings.fell_back = "events", True
-        self._plan(task)
+        self._plan_or_fall_back(task)
 
     def _warn(self, subject: Any, text: str) -> bool:
         """Only once for each subject. Says whether it did."""
@@ -236,19 +251,23 @@ def _gaps(reps: range, saved: dict[range, Totals]) -> Iterator[range]:
         start = part.stop
 
 
-def _seconds(town: Town, engine: str) -> float:
+def _live_share(town: Town, task: Task) -> float:
+    if task.engine != MIXED:
+        return float(task.engine == "events")
+    of_arms = (type(town.arms).__qualname__ in task.live) / 2
+    return max(of_arms, float(playing.is_live(town, task.live).mean()))
+
+
+def _seconds(town: Town, task: Task) -> float:
     """Of one replication."""
-    pull, delivery = SECONDS[engine]
+    pull, delivery = (
+        fast + _live_share(town, task) * (slow - fast)
+        for fast, slow in zip(SECONDS["compiled"], SECONDS["events"], strict=True)
+    )
     return town.expected_pulls.mean() * (pull * len(town.names) + delivery * len(town.links))
-
-
-def _classes(town: Town) -> frozenset[type]:
-    """The user's own, of policies and of arms."""
-    arms = [] if is_stock(town.arms) else [town.arms]
-    return frozenset(map(type, [*town.policies[town.is_users], *arms]))
 
 
 def _pickled(play: workers.Play, town: Town) -> bytes:
     reader = Fingerprinter()
-    reader.of(list(_classes(town)))
+    reader.of(list(set(map(type, playing.users_parts(town)))))
     return workers.pickled(play, reader.imported)

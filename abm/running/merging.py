@@ -34,7 +34,7 @@ class Merger:
     def setting(self, town: Town) -> tuple[Any, ...]:
         """What towns must have in common to be merged.
 
-        One class that cannot be compiled sends its whole town to the slow engine, so towns that
+        A town with a class that cannot be compiled plays one replication at a time, so towns that
         have different classes of the user's are kept apart.
         """
         classes = sorted(map(self._kind, dict.fromkeys(map(type, town.policies[town.is_users]))))

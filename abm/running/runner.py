@@ -54,7 +54,7 @@ class Runner:
     @property
     def engine(self) -> str:
         """What has played so far: "compiled", "events" or "compiled+events"."""
-        return "+".join(sorted(self.settings.engines_used))
+        return "+".join(sorted({e for used in self.settings.engines_used for e in used.split("+")}))
 
     @property
     def is_live(self) -> bool:
@@ -93,7 +93,9 @@ class Runner:
                 with naming(variant.label):
                     if len(suspects) == 1:
                         raise failure.error
-                    alone = Runner(jobs=1, engine=failure.engine, progress=lambda done: None)
+                    alone = Runner(
+                        jobs=1, engine=failure.engine.rpartition("+")[2], progress=lambda done: None
+                    )
                     only = dataclasses.replace(variant, reps=failure.reps, label="")
                     list(alone.play([only], recording))
         except FreeridingError as error:

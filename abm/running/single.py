@@ -85,8 +85,8 @@ def run(
             more["precision"] = found = stopping.play_until(precision, reps, play_to, cap)
             if warn and not found["met"]:
                 warnings.warn(found["said"], ScenarioWarning, stacklevel=2)
-    # The manifest names the slower engine if a part of the run needed it.
-    used = "events" if runner.is_live else runner.engine.partition("+")[0]
+    # A run to a precision may begin live only because its first part is small.
+    used = runner.engine if runner.is_live else runner.engine.partition("+")[0]
     totals = ledger.joined(parts)
     if len(parts) > 1:  # The whole run can show an error that none of its parts did.
         Draws(town).check_run(totals)

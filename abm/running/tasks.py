@@ -48,6 +48,7 @@ class Task:
     finished: dict[range, Totals]
     todo: deque[range]
     engine: str = "events"
+    live: set[str] = dataclasses.field(default_factory=set)  # the classes that cannot compile
     size: int = 1  # of a piece
     submit: Any = None
     draws: Draws | None = None

@@ -12,10 +12,10 @@ import numpy as np
 from numba import from_dtype, types
 from numba.extending import intrinsic
 
-from freeriding.errors import CannotCompile
 from freeriding.jit.fragments import fragment
+from freeriding.jit.kinds import kind
 from freeriding.jit.pointers import new_object, object_at, pointer_to
-from freeriding.jit.rules import kind
+from freeriding.jit.refusals import refusal
 from freeriding.model.network import ACTIONS, REWARDS
 from freeriding.model.policy import HIDDEN, SELF, Batch, Pull, Turn
 
@@ -136,5 +136,5 @@ def draw(arms: int, workspace: Any, agents: np.ndarray) -> int:
 def _integer(_: Any, arm: Any) -> Any:
     """What `choose` returned, refused unless it is an integer: numba would convert a float."""
     if kind(arm) != "int":
-        raise CannotCompile(f"choose returns a {kind(arm)}, not an integer")
+        raise refusal(f"choose returns a {kind(arm)}, not an integer", "return int(…)")
     return INT(INT), lambda context, builder, signature, args: args[0]

@@ -2,42 +2,45 @@
 
 import functools
 import logging
-import re
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import typeof
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.errors import TypingError
 
 import freeriding
 from freeriding.cache import cached
 from freeriding.engines.compiled import kernels
 from freeriding.errors import CannotCompile
-from freeriding.jit.fragments import NO_WRAPPERS
+from freeriding.jit import numpy_loops, references, refusals
+from freeriding.jit.blocks import Words
+from freeriding.jit.fragments import NO_WRAPPERS, digest
+from freeriding.jit.kinds import Needs
 from freeriding.jit.layout import Layout
-from freeriding.jit.passes import NeedsFloat
+from freeriding.jit.objects import Method
 from freeriding.jit.pointers import address_of
-from freeriding.jit.translation import digest, renamed
+from freeriding.jit.translation import renamed
+from freeriding.model.policy import Turn
 from freeriding.model.rng import Rng
 
 log = logging.getLogger("freeriding")
-_PREAMBLES = "Failed in nopython", "Resolution failure"
 
 
 class Linked(NamedTuple):
-    """A kernel's address, and its objects: object i is `words[starts[i]:starts[i + 1]]`."""
+    """A kernel's address, and its objects."""
 
     address: int
-    words: np.ndarray
-    starts: np.ndarray
+    objects: list[Words]
 
 
 class Holder(NamedTuple):
     """A context as an object, so that it is laid out as any attribute is."""
 
-    context: np.ndarray | None
+    context: Any
 
 
 def link_policies(
@@ -52,7 +55,7 @@ def link_policies(
     constants: dict[str, Any] = {"POOLS": pools, "TIME": np.int64 if logged else np.float64}
     if logged and not pools:
         constants |= {"LOGGED": logged, "READS_LOG": True}
-    return _link(type(policies[0]).__name__, kernels.call_policy, layout, **constants)
+    return _link(type(policies[0]), kernels.call_policy, layout, **constants)
 
 
 def link_arms(
@@ -61,24 +64,50 @@ def link_arms(
     """Arms of one class, and the contexts for which they draw: all of them arrays, or all None."""
     held = Layout(list(map(Holder, contexts)), ["context"], sizes=sizes, frozen=True)
     layout = functools.partial(Layout, arms, ["draw"], sizes=sizes, frozen=True)
-    linked = _link(type(arms[0]).__name__, kernels.draw, layout, HOLDER=held.type)
-    return linked, Linked(linked.address, held.words, held.starts)
+    linked = _link(type(arms[0]), kernels.draw, layout, HOLDER=held.type)
+    return linked, Linked(linked.address, held.objects)
 
 
-def _link(name: str, template: Any, lay_out: Callable[..., Layout], **others: Any) -> Linked:
-    floats: set[str] = set()
-    while True:
+def _link(kind: type, template: Any, lay_out: Callable[..., Layout], **others: Any) -> Linked:
+    name, layout = kind.__name__, None
+    learned: dict[str, Any] = {}
+    try:
+        while True:
+            layout = lay_out(learned=learned)
+            try:
+                with (
+                    global_compiler_lock,
+                    event.install_listener("numba:compile", _Announcer(name)),
+                ):
+                    kernel = _kernel(template, SUBJECT=layout.type, RNG=_rng(), **others)
+                    return Linked(address_of(kernel), layout.objects)
+            except Needs as needed:
+                needed.add_to(learned)
+    except Exception as error:  # numba has many ways to give up, not all of them its own errors
+        cause = refusals.reason(
+            (layout and _failure_to_choose(layout, others.get("TIME"))) or error
+        )
+        raise CannotCompile(f"{name} cannot be compiled: {cause}.").blaming(kind) from error
+
+
+def _failure_to_choose(layout: Layout, time: Any) -> Exception | None:
+    """This comes first, since `observe` may only be missing what `choose` would have set."""
+    if time and isinstance(method := layout.type.members.get("choose"), Method):
         try:
-            layout = lay_out(floats=floats)
-            with global_compiler_lock, event.install_listener("numba:compile", _Announcer(name)):
-                kernel = _kernel(template, SUBJECT=layout.type, RNG=_rng(), **others)
-                return Linked(address_of(kernel), layout.words, layout.starts)
-        except NeedsFloat as needed:
-            floats.add(needed.attribute)
-        except CannotCompile as reason:
-            raise CannotCompile(f"{name} cannot be compiled: {reason}.") from None
-        except Exception as error:  # numba has many ways to give up, not all of them its own errors
-            raise CannotCompile(f"{name} cannot be compiled: {_gist(error)}.") from error
+            method.function.compile((layout.type, typeof(Turn(0, time(0))), _rng()))
+        except Exception as error:
+            return None if isinstance(error, Needs) else error
+    elif time:
+        return TypingError(str(method))
+    return None
+
+
+@functools.cache
+def link_opener(kind: Any) -> Any:
+    """`open_or_close(addresses, opens)`, for references of one type."""
+    template = references.open_or_close
+    key = digest(_machinery(), kind)
+    return cached(renamed(template, key, {**template.__globals__, "KIND": kind}), nogil=True)
 
 
 def _kernel(template: Any, **constants: Any) -> Any:
@@ -116,7 +145,9 @@ def _rng() -> Any:
 def _machinery() -> str:
     """All else that a kernel depends on. numba's own cache adds its version and the processor."""
     files = sorted(Path(freeriding.__file__).parent.rglob("*.py"))
-    return digest(np.__version__, [file.read_bytes() for file in files])
+    return digest(
+        np.__version__, sorted(numpy_loops.untrusted), [file.read_bytes() for file in files]
+    )
 
 
 class _Announcer(event.Listener):
@@ -132,19 +163,3 @@ class _Announcer(event.Listener):
 
     def on_end(self, _: Any) -> None:
         pass
-
-
-def _gist(error: Exception) -> str:
-    """The line of a long numba error that says what is wrong."""
-    text = re.sub(r"\x1b\[\d*m", "", str(error))
-    lines = [line.strip(" -") for line in text.splitlines() if line.strip(" -")]
-    lines = [line for line in lines if not line.startswith(_PREAMBLES)] or [type(error).__name__]
-    call = next((line[4:] for line in lines if line.startswith(">>> ")), None)
-    if call and call.startswith("setitem(readonly"):
-        return (
-            "it writes to an array that is read-only, that has another name too, or that is "
-            "shared between agents, as one on the class is"
-        )
-    place = re.search(r'File ".*?([^/\\]+)", (line \d+)', text)
-    gist = f"numba has no {call}" if call else lines[0].rstrip(".:")
-    return f"{gist} ({place[1]}, {place[2]})" if place else gist

@@ -1,0 +1,76 @@
+"""What the types of a function's arguments say of it, before any other type is inferred."""
+
+import operator
+from typing import Any
+
+from numba import types
+from numba.core import ir, ir_utils
+
+from freeriding.jit import kinds
+from freeriding.jit.kinds import Needs, Unknown
+from freeriding.jit.objects import Field, Object
+
+
+class Declared:
+    def __init__(self, state: Any) -> None:
+        self.function, self.args = state.func_ir, state.args
+        self.statements = [s for block in self.function.blocks.values() for s in block.body]
+
+    def _source(self, variable: Any) -> Any:
+        return ir_utils.guard(ir_utils.get_definition, self.function, variable)
+
+    def _type(self, variable: Any) -> Any:
+        """Of an argument, or of what is reached from one by attributes and indexes. Or None."""
+        match e := self._source(variable):
+            case ir.Arg():
+                given = self.args[e.index]
+                return types.none if given == types.Omitted(None) else given
+            case ir.Const(value=None):
+                return types.none
+            case ir.Expr(op="getattr") if isinstance(owner := self._type(e.value), Object):
+                field = owner.members.get(e.attr)
+                return field.stored if isinstance(field, Field) else None
+            case ir.Expr(op="getitem" | "static_getitem") if outer := self._type(e.value):
+                return None if kinds.is_array(outer) else kinds.value_of(outer)
+        return None
+
+    def settle_tests_for_none(self) -> None:
+        """Make `x is None` a constant where it can be, so that numba drops the other branch."""
+        for s in self.statements:
+            match s:
+                case ir.Assign(value=ir.Expr(op="binop") as e):
+                    if e.fn in (operator.is_, operator.is_not) and self._type(e.rhs) == types.none:
+                        given = self._type(e.lhs)
+                        if given and not isinstance(given, types.Optional):
+                            is_true = (given == types.none) == (e.fn is operator.is_)
+                            s.value = ir.Const(is_true, s.loc)
+        self.function._definitions = ir_utils.build_definitions(self.function.blocks)
+
+    def emptied_lists(self) -> dict[str, Any]:
+        """The type of each `[]` that is put in an attribute, which only the attribute can show."""
+        empty = {}
+        for s in self.statements:
+            match s:
+                case ir.Assign(value=ir.Expr(op="build_list") as e) if not e.items:
+                    empty[id(e)] = s.target.name
+        for s in self.statements:
+            match s:
+                case ir.Assign(value=ir.Expr(op="getattr") as e) if e.attr == "append":
+                    empty.pop(id(self._source(e.value)), None)
+        found = {}
+        for s in self.statements:
+            is_store = isinstance(s, ir.SetAttr | ir.SetItem | ir.StaticSetItem)
+            name = empty.get(id(self._source(s.value))) if is_store else None
+            if name and isinstance(slot := self._slot(s), types.List):
+                found[name] = slot
+        return found
+
+    def _slot(self, store: Any) -> Any:
+        holder = self._type(store.target)
+        if not (isinstance(store, ir.SetAttr) and isinstance(holder, Object)):
+            return holder and kinds.value_of(holder)
+        field, label = holder.members.get(store.attr), f"{holder.owner}.{store.attr}"
+        slot = kinds.plain(field.type) if isinstance(field, Field) else field
+        if not holder.is_shared and (slot in (None, types.none) or isinstance(slot, kinds.Fixed)):
+            raise Needs(label, types.List(Unknown(f"{label}[]")))
+        return slot
