@@ -18,7 +18,7 @@ class CannotCompile(FreeridingError):
     rep: int | None = None  # the replication that failed, if the code did compile
 
     def blaming(self, culprit: type | None, rep: int | None = None) -> Self:
-        self.culprit, self.rep = culprit and culprit.__qualname__, rep
+        self.culprit, self.rep = culprit.__qualname__ if culprit else None, rep
         return self
 
 

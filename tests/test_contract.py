@@ -85,6 +85,6 @@ def test_a_breach_is_named(policy, check):
 def test_a_policy_that_does_not_compile_is_reported():
     class Live(fr.Policy):
         def choose(self, turn, rng):
-            return sorted([2, 1])[0]
+            return min({2, 1})
 
     assert analysis.check_policy(Live(), scale_free=False).verdict.iloc[-1] == "runs live only"

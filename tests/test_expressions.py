@@ -3,9 +3,12 @@
 Compiled code may also raise, since a run then goes live; but it must not often do so.
 """
 
+import bisect
+import itertools
 import math
 import random
 import re
+import statistics
 import warnings
 from collections import Counter
 
@@ -41,6 +44,7 @@ FORMS = {
         sum(V); max(V); min(L); np.mean(L); np.std(L); sorted(L)[0]; sum(j / 3 for j in C)
         sum([math.exp(-j) for j in range(n)]); max(L, key=abs); max(j * F for j in V)
         next((j for j in V if j > 0), 0.5); V[P].sum(); np.dot(L, V); float(I)
+        math.fsum(L); math.fsum([1e16, F, 1.0, -1e16, 1e-30]); max(map(abs, V)); statistics.fmean(L)
     """,
     "I": """
         I + I; I * I; I // 2; I % 3; -I; abs(I) ** 2; round(F); int(F); math.floor(F); V.argmax()
@@ -48,12 +52,14 @@ FORMS = {
         len(V[B]); np.searchsorted(np.sort(V), F); np.searchsorted(np.cumsum(k), I, side="right")
         max(range(n), key=lambda j: C[j]); min(range(n), key=lambda j: (C[j], -j)); L.index(max(L))
         int(B.any()); int(np.all(V > F)); int(any(j > 1 for j in C)); int(all(j > F for j in L))
-        int(I in C); list(C).count(1); np.nanargmax(V); len(np.unique(C)); Counter(list(C))[1]
+        int(I in C); list(C).count(1); np.nanargmax(V); len(np.unique(C)); Counter(list(40 * C))[80]
         max((value, j) for j, value in enumerate(C))[1]; sum(j > 0 for j in V)
+        bisect.bisect(L, F); bisect.bisect_left(sorted(C), I); sum(filter(lambda j: j > 1, C))
     """,
     "V": """
         V + V; V - F; F * V; V / V; V / C; C / 2; B * V; -V; abs(V); V ** 2; abs(V) ** 0.5; V ** -1
-        abs(V) ** F; 0.9 ** C; abs(V) ** V; np.power(V, 3); C ** 0.5; np.exp(V); np.log(V); np.log1p(C)
+        abs(V) ** F; 0.9 ** C; abs(V) ** V; np.power(V, 3); C ** 0.5; np.exp(V); np.log(V)
+        np.log1p(C)
         np.sqrt(V); np.sin(V); np.square(V); np.sign(V); np.floor(V); np.round(V); np.maximum(V, F)
         np.minimum(V, V); np.clip(V, -0.5, F); V.clip(0); np.where(B, V, F); np.nan_to_num(V)
         np.divide(V, C, out=np.zeros(n), where=B); np.cumsum(V); np.sort(V); V[P]; V[np.argsort(C)]
@@ -64,6 +70,7 @@ FORMS = {
         np.roll(V, I); np.append(V[1:], F); np.concatenate([V[1:], V[:1]]); np.full(n, 1.0 * F)
         np.bincount(P, weights=V, minlength=n); C.astype(float); V.copy(); np.zeros_like(V)
         np.linspace(F, 3, n + 1)[1:]; np.arange(n - 0.5); (M * V).sum(axis=0); np.exp(M.T) @ V
+        np.nanmean(M * odd, axis=0); np.concatenate([M, M]).sum(axis=0); np.reciprocal(V)
         M.ravel()[:n]; np.array(sorted(L, reverse=True)); (cube @ V).sum(axis=0); M[M == M][:n]
     """,
     "C": """
@@ -78,14 +85,18 @@ FORMS = {
     """,
     "M": """
         M + M; M * V; M / V[:, None]; F * M; np.outer(V, V); M @ M; M.T @ M; np.dot(M, M); M[P]
-        M[:, P]; np.linalg.inv(S); np.linalg.cholesky(S); np.linalg.solve(S, M); np.exp(M); np.diag(V)
+        M[:, P]; np.linalg.inv(S); np.linalg.cholesky(S); np.linalg.solve(S, M); np.exp(M)
+        np.diag(V)
         M / M.sum(axis=1, keepdims=True); V[:, None] @ V[None, :]; V.reshape(-1, 1) * V; np.eye(n)
         cube @ V; V @ cube; cube.sum(axis=1); cube.mean(axis=2); np.linalg.inv(cube)[0]; M.copy()
         abs(M) ** 1.5; (M.T > 0) * F; np.where(M > 0, M, V)
         np.linalg.solve(cube, V); (cube @ M)[-1]; np.array([V * j for j in range(n)]); (a + a.T) / 2
     """,
     "S": "S + np.outer(u, u); S * 2; np.linalg.inv(S)",
-    "L": "[j * F for j in V]; L[::-1]; list(V); [p + q for p, q in zip(L, V, strict=True)]",
+    "L": """
+        [j * F for j in V]; L[::-1]; list(V); list(itertools.accumulate(V))
+        [p + q for p, q in zip(L, V, strict=True)]
+    """,
 }
 FORMS = {
     kind: [form.strip() for form in re.split(r"[;\n]", text) if form.strip()]
@@ -127,7 +138,8 @@ def described(value):
 def test_generated_expressions_agree_to_the_last_bit(group):
     chance = random.Random(group)
     texts = [filled(form, 2, chance) for form in EVERY_FORM[group::GROUPS]]
-    scope = {"np": np, "math": math, "Counter": Counter, "__name__": __name__}
+    scope = {module.__name__: module for module in (bisect, itertools, math, statistics)}
+    scope |= {"np": np, "Counter": Counter, "__name__": __name__}
     live = [eval(f"lambda {NAMES}: {text}", scope) for text in texts]
     scope = {f"f{j}": translate(function).value for j, function in enumerate(live)}
     cases = [f"    if j == {j}: return described(f{j}({NAMES}))" for j in range(len(live))]

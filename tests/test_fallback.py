@@ -181,7 +181,7 @@ def chooser(text):
         ("1 in {turn.n}", "use a list", "1 in [turn.n]"),
         ("stats.norm.ppf(0.9)", "fill a table in start", "self.a[0]"),
         ("(turn.n > 1) + (turn.n > 2)", r"bool in int\(\)", "int(turn.n > 1) + (turn.n > 2)"),
-        ("list(map(abs, self.a))", "comprehension", "[abs(x) for x in self.a]"),
+        ("y = (x for x in self.a)", "comprehension", "y = [x for x in self.a]"),
         ("hasattr(self, 'b')", "None in start", "self.a is None"),
         ("SEEN['pulls']", "keep a copy on self", "self.a[0]"),
         ("np.zeros(3, int)[0] = 0.5", "dtype=float", "np.zeros(3, dtype=float)[0] = 0.5"),

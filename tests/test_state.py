@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter, defaultdict, deque
+from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -47,7 +48,7 @@ class Replaces(fr.Policy):
 class Grows(fr.Policy):
     def start(self, view):
         self.window, self.batch, self.tail = deque(maxlen=5), [], [0.5]
-        self.by_arm, self.sums = defaultdict(list), {arm: 0 for arm in range(view.arms)}
+        self.by_arm, self.sums = defaultdict(list), dict.fromkeys(range(view.arms), 0)
         self.pairs, self.seen = Counter(), np.zeros(0)
 
     def observe(self, pull):
@@ -175,6 +176,38 @@ class Diamond(Left, Right):
         return 2 * super(Diamond, self).shift  # noqa: UP008
 
 
+class Sighting(NamedTuple):
+    arm: int
+    reward: float
+
+
+class Tallies(fr.Policy):
+    """A variable that only a loop sets, a dict that is counted into, and a named tuple."""
+
+    def start(self, view):
+        self.last = None
+
+    def observe(self, pull):
+        self.last = Sighting(pull.arm, reward=pull.reward)
+
+    def choose(self, turn, rng):
+        votes = {}
+        for i in range(5):
+            draws = rng.random(3)
+            if i == 0 or draws[0] < 0.5:
+                kept = draws
+            votes[draws.argmax()] = votes.get(draws.argmax(), 0) + draws[1]
+        first = next((i for i in range(3) if rng.random() < 0.3), rng.integers(3))
+        return digit(
+            [
+                kept[2],
+                max(votes.values()),
+                first / 7,
+                self.last.arm / 9 if self.last is not None else 0,
+            ]
+        )
+
+
 class Closes(fr.Policy):
     """A generator stops drawing where `any` stops reading, and a lambda sees a later value."""
 
@@ -193,7 +226,7 @@ class Closes(fr.Policy):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("policy", [Replaces, Grows, Writes, Draws, Diamond, Closes])
+@pytest.mark.parametrize("policy", [Replaces, Grows, Writes, Draws, Diamond, Tallies, Closes])
 def test_it_compiles_and_pulls_the_same_arms(policy):
     pulls = on_both_engines(alone(policy(), horizon=300), reps=3).pulls
     assert pulls.arm.nunique() == 3

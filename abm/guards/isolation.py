@@ -91,7 +91,7 @@ def _as_compiled(policy: Policy) -> Any:
 
 
 def playing(town: Town, play: Play, reps: range, tick: Tick, audit: Play) -> list[Ledger]:
-    """For code that runs live: play some replications, and vouch for them, by `audit` if in doubt."""
+    """For code that runs live: play some replications, and check them by `audit` if in doubt."""
     if not town.users and is_stock(town.arms):
         return [play(town, rep, tick) for rep in reps]
     town = copy.copy(town)

@@ -31,7 +31,7 @@ def joined(runs: Sequence[Any]) -> Words:
 
 
 class Block:
-    """Each object has a part of fixed size, and then a tail for each attribute whose size varies."""
+    """Each object has a part of fixed size, and a tail for each attribute whose size varies."""
 
     def __init__(self, count: int) -> None:
         self.columns = [np.empty((count, 0), np.int64)]

@@ -43,7 +43,10 @@ def habits_of(function: Any) -> set[str]:
 class Checker:
     def __init__(self, flow: Flow, matcher: Matcher, function: Any) -> None:
         self.flow, self.matcher, self.type = flow, matcher, flow.type
-        self.habits, self.is_a_rule = habits_of(function), ".jit.rules." in function.__module__
+        self.habits, self.is_ours = (
+            habits_of(function),
+            refusals.is_ours(function.__code__.co_filename),
+        )
         self.calls: dict[int, Call] = {}  # by the statement's id
         self.idle: set[int] = set()  # the statements that change nothing
 
@@ -51,7 +54,7 @@ class Checker:
         for statement in self.flow.statements:
             try:
                 self._check(statement)
-                if {GUESSES, WRITES} <= self.habits and not self.is_a_rule:
+                if {GUESSES, WRITES} <= self.habits:
                     what = "an array that may hold integers or floats is written to or kept"
                     raise refusals.refusal(what, "make it with dtype=float")
             except TypingError as error:
@@ -111,6 +114,9 @@ class Checker:
     def _step(self, s: Any, step: Step) -> None:
         operation, operands, keywords = step
         given = [as_operand(self.type(operand)) for operand in operands]
+        for place, value, slot, ending in stores(operation, given):
+            if operation != ".get" or ending == "{}":
+                self._put(value, slot, operands[0], ending, operands[place])
         tags = list(map(self.flow.tags, operands))
         self.calls[id(s)] = call = self.matcher.call(operation, given, keywords, tags)
         if isinstance(s, ir.Assign):
@@ -123,9 +129,6 @@ class Checker:
             if is_made and not self.flow.is_float(s.target):
                 self.habits.add(GUESSES)
 
-        for place, value, slot, ending in stores(operation, given):
-            if operation != ".get" or ending == "{}":
-                self._put(value, slot, operands[0], ending, operands[place])
         if operation in MUTATORS - {op.iadd} and kinds.is_array(given[0]):
             self._note_write(operands[0])
             value = kind(given[-1]).partition(" ")[0]
@@ -146,7 +149,7 @@ class Checker:
         _mismatch(value, slot)
 
     def _require_unrefined(self, variable: Any, made: Any) -> None:
-        """numba changes a list's type when a float is appended to it, but cannot change the list."""
+        """numba changes a list's type when a float is appended, but cannot change the list."""
         if isinstance(kinds.plain(made), types.List) and made.is_precise():
             now = self.type(variable)
             if not kinds.fits(made, now):
@@ -164,7 +167,8 @@ class Checker:
             raise WereIntegers
 
     def _note_write(self, array: Any) -> None:
-        if kind(self.type(array)) in _FLOAT_ARRAYS and not self.flow.is_float(array):
+        may_be_a_guess = kind(self.type(array)) in _FLOAT_ARRAYS and not self.flow.is_float(array)
+        if may_be_a_guess and not self.is_ours:
             self.habits.add(WRITES)
 
     def _set_attribute(self, s: Any) -> None:

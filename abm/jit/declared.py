@@ -1,5 +1,6 @@
 """What the types of a function's arguments say of it, before any other type is inferred."""
 
+import functools
 import operator
 from typing import Any
 
@@ -7,8 +8,11 @@ from numba import types
 from numba.core import ir, ir_utils
 
 from freeriding.jit import kinds
+from freeriding.jit.fragments import primitive
+from freeriding.jit.inlining import assign
 from freeriding.jit.kinds import Needs, Unknown
 from freeriding.jit.objects import Field, Object
+from freeriding.jit.references import empty_list
 
 
 class Declared:
@@ -46,24 +50,27 @@ class Declared:
                             s.value = ir.Const(is_true, s.loc)
         self.function._definitions = ir_utils.build_definitions(self.function.blocks)
 
-    def emptied_lists(self) -> dict[str, Any]:
-        """The type of each `[]` that is put in an attribute, which only the attribute can show."""
+    def type_empty_lists(self) -> None:
+        """Give each `[]` that is put in an attribute its type, which only the attribute shows."""
         empty = {}
-        for s in self.statements:
-            match s:
-                case ir.Assign(value=ir.Expr(op="build_list") as e) if not e.items:
-                    empty[id(e)] = s.target.name
+        for block in self.function.blocks.values():
+            for s in block.find_insts(ir.Assign):
+                match s.value:
+                    case ir.Expr(op="build_list") as e if not e.items:
+                        empty[id(e)] = block, s
         for s in self.statements:
             match s:
                 case ir.Assign(value=ir.Expr(op="getattr") as e) if e.attr == "append":
                     empty.pop(id(self._source(e.value)), None)
-        found = {}
         for s in self.statements:
             is_store = isinstance(s, ir.SetAttr | ir.SetItem | ir.StaticSetItem)
-            name = empty.get(id(self._source(s.value))) if is_store else None
-            if name and isinstance(slot := self._slot(s), types.List):
-                found[name] = slot
-        return found
+            found = empty.get(id(self._source(s.value))) if is_store else None
+            if found and isinstance(slot := self._slot(s), types.List):
+                block, made = found
+                maker = ir.Global("empty_list", _maker_of(slot), s.loc)
+                i = next(i for i, each in enumerate(block.body) if each is made)
+                made.value = ir.Expr.call(assign(block, i, maker, s.loc), [], (), s.loc)
+        self.function._definitions = ir_utils.build_definitions(self.function.blocks)
 
     def _slot(self, store: Any) -> Any:
         holder = self._type(store.target)
@@ -74,3 +81,8 @@ class Declared:
         if not holder.is_shared and (slot in (None, types.none) or isinstance(slot, kinds.Fixed)):
             raise Needs(label, types.List(Unknown(f"{label}[]")))
         return slot
+
+
+@functools.cache
+def _maker_of(kind: Any) -> Any:
+    return primitive(lambda: empty_list(kind))

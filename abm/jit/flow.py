@@ -264,6 +264,8 @@ class Flow:
         is_new: whether a statement's result shares no memory with its operands.
         keeps: whether a call may store an array that it is given.
         """
+        if getattr(self.made[variable.name], "may_be_skipped", False):  # It may be an older one.
+            return True
         for s in self.uses[variable.name]:
             step, how = self.steps.get(id(s)), getattr(getattr(s, "value", None), "op", None)
             if (

@@ -16,7 +16,7 @@ from freeriding.jit.refusals import hint_for, refusal
 from freeriding.jit.rules import table
 from freeriding.jit.rules.containers import MUTATORS
 
-DTYPES = {float: np.float64, int: np.int64, bool: np.bool_}
+DTYPES: dict[Any, Any] = {float: np.float64, int: np.int64, bool: np.bool_}
 DTYPES |= {dtype: dtype for dtype in DTYPES.values()}
 # numba learns from these what an empty list or dict holds, so they keep its own type.
 _REFINING = "append", "extend", "insert", "__setitem__"
@@ -114,7 +114,7 @@ class Ruled:
         )
         if is_native:
             return self.context.resolve_getattr(given if given.is_precise() else owner, name)
-        if f".{name}" not in table.RULES or not given.is_precise():
+        if f".{name}" not in table.RULES:
             raise refusal(f"{name} of a {kind(given)} does not compile", hint_for(name))
         return Operation(f".{name}", given)
 
@@ -123,7 +123,13 @@ class Ruled:
             return self.context.resolve_function_type(function, args, keywords)
         given = [*map(as_operand, (*args, *keywords.values()))]
         this = getattr(function, "this", None)
-        if isinstance(function, types.Dispatcher) or isinstance(this, Object):
+        if isinstance(function, Operation) and this and not this.is_precise():
+            if function.operation == ".get" and len(given) == 2:  # A store will show the rest.
+                return signature(plain(given[1]), *given)
+            raise refusal("nothing shows what a list or a dict holds", "put an item in it first")
+        if isinstance(function, types.Dispatcher | types.NamedTupleClass) or isinstance(
+            this, Object
+        ):
             # Constants would each have the function compiled again.
             given = [t if isinstance(t, types.Optional) else plain(t) for t in given]
             named = dict(zip(keywords, given[len(args) :], strict=True))
@@ -147,6 +153,8 @@ class Ruled:
             first, is_write = plain(given[operation.nin]), "where" not in keywords
         if is_write and isinstance(first, types.Array) and not first.mutable:
             raise refusal(*READ_ONLY)
+        if operation is operator.setitem and isinstance(kinds.inside(first), types.DictType):
+            return signature(types.none, *given)  # If the value does not fit, the checker says so.
         return self.matcher.call(operation, given, keywords).signature
 
     def resolve_static_getitem(self, value: Any, index: Any) -> Any:

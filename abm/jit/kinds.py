@@ -89,7 +89,7 @@ class Defaulting(NamedTuple):
 class Needs(Exception):
     """An attribute, or a part of one, must be laid out again so that it can hold this type.
 
-    A label reads like `Exp3.weights`. It ends in `[]` for a container's items, and in `{}` for keys.
+    A label reads like `Exp3.weights`. It ends in `[]` for the items, and in `{}` for the keys.
     """
 
     def __init__(self, label: str, held: Any) -> None:
@@ -123,7 +123,7 @@ def kind(given: Any) -> str:
             return "dict"
         case types.BaseNamedTuple():
             words = {Deque: f"{kind(item_of(given))} deque", Defaulting: "defaultdict"}
-            return words.get(given.instance_class, given.instance_class.__name__)
+            return words.get(given.instance_class, f"{given.instance_class.__name__} record")
         case types.BaseTuple():
             parts = list(map(kind, given))
             return f"{parts[0]} tuple" if len(set(parts)) == 1 else f"({', '.join(parts)}) tuple"

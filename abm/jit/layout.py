@@ -316,7 +316,7 @@ def _method(owner: type, name: str) -> Method | str | None:
 
 
 def _is_object(value: Any) -> bool:
-    """An instance of a class written in Python, or a dict whose keys are names, as of attributes."""
+    """An instance of a class written in Python, or a dict whose keys serve as attributes."""
     if type(value) is dict:
         return bool(value) and all(type(key) is str for key in value)
     if value is None or value is _MISSING or type(value) in (int, float, np.ndarray):  # as most are

@@ -84,7 +84,8 @@ class Matcher:
     def _planned(
         self, operation: Any, rule: table.Rule, given: Any, places: Any, ways: Any
     ) -> Call:
-        operands, sent = [], []
+        operands: list[Any] = []
+        sent = []
         for place, way, allowed in zip(places, ways, rule.operands, strict=True):
             if isinstance(place, Default):
                 operands.append(place)
@@ -159,7 +160,7 @@ def _conversion(operation: Any, given: Sequence[Any], place: int, allowed: set[s
             return list if shape == "sequence" and "list" in allowed else None
     may_list = "items" in allowed or (shape == "sequence" and not is_tuple)
     if may_list and allowed & {"list", f"{kind(item)} list"}:
-        return list
+        return containers.items_of if shape == "deque" else list
 
     is_ours = str(getattr(operation, "__module__", "")).startswith("freeriding")
     if not (is_numpys(operation) or is_ours or any(map(kinds.is_array, given))):

@@ -93,6 +93,7 @@ def sorter(dtype: type, *, indexes: bool, stable: bool = False) -> Any:
     name = f"freeriding_sort_{dtype.__name__}_{indexes}_{stable}"
     found = _functions_of(np.dtype(dtype))
     address = (found.argsort if indexes else found.sort)[2 * stable]
+    values: np.ndarray
     values, order = (np.arange(40) * 7 % 5).astype(dtype), np.arange(40)
     expected = np.argsort(values, stable=stable) if indexes else np.sort(values)
     if address:

@@ -76,11 +76,12 @@ class _InferByTheRules(FunctionPass):
         super().__init__()
 
     def run_pass(self, state: Any) -> bool:
-        matcher, known = Matcher(state.typingctx, _replacement), Declared(state).emptied_lists()
+        Declared(state).type_empty_lists()
+        matcher = Matcher(state.typingctx, _replacement)
         while True:
             state.typemap, state.return_type, state.calltypes, _ = (
                 typed_passes.type_inference_stage(
-                    Ruled(matcher), state.targetctx, state.func_ir, state.args, None, known
+                    Ruled(matcher), state.targetctx, state.func_ir, state.args, None
                 )
             )
             checker = Checker(Flow(state.func_ir, state.typemap), matcher, state.func_id.func)

@@ -165,6 +165,14 @@ class _Reader:
 
 
 @intrinsic
+def empty_list(_: Any, kind: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return ListInstance.allocate(context, builder, kind.instance_type, 0).value
+
+    return kind.instance_type(kind), emit
+
+
+@intrinsic
 def open_at(_: Any, kind: Any, address: Any) -> Any:
     """The word before a reference says how far on its description is."""
 

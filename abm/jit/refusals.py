@@ -5,6 +5,7 @@ attribute must hold. numba keeps only its text, so the reason travels within tha
 """
 
 import linecache
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,10 @@ from numba.core.errors import TypingError
 
 import freeriding
 
-_OURS = str(Path(freeriding.__file__).parent)
+_OURS = str(Path(freeriding.__file__).parent) + os.sep
 _REASON = re.compile(r"⟦(.*?)¦(.*?)¦(.*?)⟧", re.DOTALL)
 _PREAMBLES = "Failed in nopython", "Resolution failure"
-USUAL = 'write it as a loop over numbers, or with what "What compiles" lists in docs/policies.md'
+USUAL = "write it as a loop over numbers, or with what docs/compiling.md lists"
 
 # By the name of a function, a method or a kind of value
 HINTS = {
@@ -28,8 +29,10 @@ HINTS = {
         "pinv lstsq": "add a small ridge, and use np.linalg.solve",
         "argpartition nlargest nsmallest": "use np.argsort(values)[:k]",
         "most_common": "use max(counts, key=counts.get)",
-        "map filter": "use a list comprehension",
-        "isinstance type callable": "decide it in start, and keep a bool",
+        "slogdet": "use np.log(np.linalg.det(a))",
+        "itertools functools operator heapq": "use a loop or a list comprehension",
+        "type ABCMeta": "make objects in start, and set their attributes back in place of new ones",
+        "isinstance callable": "decide it in start, and keep a bool",
         "hasattr getattr": "set the attribute to None in start, and test for None",
         "str format join": "keep text constant",
         "default_rng Generator RandomState": "draw from rng, which has a Generator's methods",
@@ -64,8 +67,12 @@ def reason(error: Exception) -> str:
     return f"{what}{line}. To compile it, {hint}"
 
 
+def is_ours(file: str) -> bool:
+    return file.startswith(_OURS)
+
+
 def _line(place: Any) -> str:
-    if not getattr(place, "line", 0) or place.filename.startswith(_OURS):
+    if not getattr(place, "line", 0) or is_ours(place.filename):
         return ""
     text = linecache.getline(place.filename, place.line).strip()
     return f" ({Path(place.filename).name}, line {place.line}{f': {text}' if text else ''})"
@@ -77,6 +84,8 @@ def _parts(error: Exception) -> tuple[str, ...]:
         return found.groups()
     if found := re.search(r"Cannot unify .* for '([A-Za-z]\w*?)(__\d+)?[.']", text):
         return f"{found[1]} holds values of two types", "", "give each type a name of its own"
+    if "compiler re-entrant" in text:
+        return "a method calls itself", "", "use a loop"
     if "Type of variable '$" in text:
         return "numba loses the value of an := here", "", "assign it in a statement of its own"
     if found := re.search(r"Can't unify return type|Cannot infer the type of variable", text):

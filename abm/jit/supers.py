@@ -39,7 +39,7 @@ def as_globals(function: FunctionType) -> tuple[CodeType, dict[str, Inherited]]:
         if last == i or between - {"__class__", own.__name__, code.co_varnames[0]}:
             continue
         how, name = steps[last], _prefix(own) + steps[last].argval
-        is_called = how.opname == "LOAD_METHOD" or (how.opname == _LAST[0] and how.arg % 2)
+        is_called = how.opname == "LOAD_METHOD" or (how.opname == _LAST[0] and (how.arg or 0) % 2)
         found[name] = Inherited(name)
         body[step.offset + 1] = 2 * len(names) + is_called  # The low bit readies it for a call.
         names.append(name)

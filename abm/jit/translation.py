@@ -23,6 +23,7 @@ from freeriding.jit.fragments import digest
 from freeriding.jit.inference import Listed
 from freeriding.jit.refusals import hint_for, placed, refusal
 from freeriding.jit.rules import table
+from freeriding.jit.templates import TEMPLATES
 from freeriding.jit.unfolding import Inherited
 
 DTYPES = np.dtype(bool), np.dtype(np.int64), np.dtype(np.float64)
@@ -124,7 +125,11 @@ def _member(scope: Any, name: str, uses: Uses, path: str, callers: tuple[Any, ..
         )
     if _is_native(value):
         return Translation(value, f"{getattr(value, '__module__', '')}.{value.__name__}")
-    if isinstance(value, FunctionType) and not value.__module__.startswith(("numpy", "scipy")):
+    if isinstance(value, type) and issubclass(value, tuple) and hasattr(value, "_fields"):
+        return Translation(value, digest(value.__name__, value._fields, value._field_defaults))  # type: ignore[attr-defined]
+    package = str(getattr(value, "__module__", "")).partition(".")[0]
+    is_library = package in ("numpy", "scipy") or package in sys.stdlib_module_names
+    if isinstance(value, FunctionType) and not is_library:
         return translate(value, callers)
     if uses and not isinstance(value, dict | list | set):  # a module, a class, or a bag of settings
         parts = {k: _member(value, k, more, f"{path}.{k}", callers) for k, more in uses.items()}
@@ -132,7 +137,6 @@ def _member(scope: Any, name: str, uses: Uses, path: str, callers: tuple[Any, ..
         vars(stand_in).update({k: part.value for k, part in parts.items()})
         attributes = frozenset().union(*(part.attributes for part in parts.values()))
         return Translation(stand_in, digest([(k, p.digest) for k, p in parts.items()]), attributes)
-    package = str(getattr(value, "__module__", "")).partition(".")[0]
     hint = hint_for(name, package, *path.split("."), type(value).__name__)
     raise refusal(f"{path} does not compile", hint)
 
@@ -140,7 +144,7 @@ def _member(scope: Any, name: str, uses: Uses, path: str, callers: tuple[Any, ..
 def _is_native(value: Any) -> bool:
     if isinstance(value, type) and issubclass(value, Exception):
         return value.__module__ == "builtins"
-    return table.knows(value) or value is np.errstate
+    return table.knows(value) or any(value is f for f in (np.errstate, *(f for f, _ in TEMPLATES)))
 
 
 class _Code(NamedTuple):

@@ -1,16 +1,19 @@
 """Python that numba cannot type, rewritten as Python that it can, before any types are known."""
 
+import dis
 import inspect
+import math
+import statistics
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba.core import analysis, ir, ir_utils, postproc
 
-from freeriding.jit import inlining
+from freeriding.jit import inlining, templates
 from freeriding.jit.refusals import refusal
-from freeriding.jit.rules.sorting import sorted_by
+from freeriding.jit.unset import guard_unset
 
 _MOST_CALLS = 200  # of functions defined inside others; more means that one calls itself
 
@@ -21,58 +24,9 @@ class Inherited(NamedTuple):
     attribute: str
 
 
-# Each of these takes the place of a call, and so may call a lambda where it stands.
-
-
-def _keyed_max(items: Iterable[Any], key: Any) -> Any:
-    rest = iter(items)
-    best = next(rest)
-    top = key(best)
-    for item in rest:
-        score = key(item)
-        if score > top:
-            best, top = item, score
-    return best
-
-
-def _keyed_min(items: Iterable[Any], key: Any) -> Any:
-    rest = iter(items)
-    best = next(rest)
-    least = key(best)
-    for item in rest:
-        score = key(item)
-        if score < least:
-            best, least = item, score
-    return best
-
-
-def _keyed_sorted(items: Iterable[Any], key: Any, reverse: bool = False) -> list[Any]:
-    listed, keys = list(items), []
-    for item in listed:
-        keys.append(key(item))
-    return sorted_by(listed, keys, reverse)
-
-
-def _keyed_sort(items: list[Any], key: Any, reverse: bool = False) -> None:
-    items[:] = sorted(items, key=key, reverse=reverse)
-
-
-def _strict_zip(first: Any, second: Any, strict: bool) -> Any:
-    if strict and len(first) != len(second):
-        raise ValueError("zip's operands have different lengths")
-    return zip(first, second)  # noqa: B905
-
-
-_TEMPLATES: dict[tuple[Any, str], Any] = {
-    (max, "key"): _keyed_max,
-    (min, "key"): _keyed_min,
-    (sorted, "key"): _keyed_sorted,
-    ("sort", "key"): _keyed_sort,
-    (zip, "strict"): _strict_zip,
-}
 # What may take a generator, and where it stops reading
-_STOPS = {any: True, all: False, next: "first"}
-_STOPS |= dict.fromkeys([sum, max, min, list, sorted, Counter])
+_STOPS: dict[Any, Any] = {any: True, all: False, next: "first"}
+_STOPS |= dict.fromkeys([sum, max, min, list, sorted, Counter, math.fsum, statistics.fmean])
 
 
 class Unfolder:
@@ -97,7 +51,7 @@ class Unfolder:
         self.function._definitions = ir_utils.build_definitions(self.function.blocks)
         postproc.PostProcessor(self.function).run()
         ir_utils.fixup_var_define_in_scope(self.function.blocks)
-        _require_all_set(self.function)
+        guard_unset(self.function)
 
     def _statements(self) -> list[Any]:
         return [s for block in self.function.blocks.values() for s in block.body]
@@ -119,66 +73,78 @@ class Unfolder:
         return source.value if isinstance(source, ir.Const | ir.Global | ir.FreeVar) else None
 
     def _inline(self, block: Any, i: int) -> bool:
-        statement = block.body[i]
-        call, callee = statement.value, self._source(statement.value.func)
+        call = block.body[i].value
+        callee = self._source(call.func)
         if _op(callee) == "make_function":
-            if call.kws or callee.defaults or len(call.args) != callee.code.co_argcount:
-                what = "a function inside another has defaults or keywords"
+            is_plain = not (call.kws or call.vararg or callee.defaults)
+            if not is_plain or len(call.args) != callee.code.co_argcount:
+                what = "a function inside another is called with defaults, keywords or *"
                 raise refusal(what, "make it a method", call.loc)
-            is_generator = callee.code.co_flags & inspect.CO_GENERATOR
-            consumer = self._consumer(statement) if is_generator else None
             cells = self._source(callee.closure).items if callee.closure is not None else ()
-            namespace = self.function.func_id.func.__globals__
-            pasted = inlining.paste(self.function, block, i, callee.code, namespace, cells)
-            if is_generator:
-                inlining.gather(self.function, block, *pasted, statement, _STOPS.get(consumer))
+            self._paste(block, i, callee.code, self.function.func_id.func.__globals__, cells)
             return True
         name = self._value(call.func) or (callee.attr if _op(callee) == "getattr" else None)
-        for keyword, _ in call.kws:
-            template = next((t for k, t in _TEMPLATES.items() if k == (name, keyword)), None)
-            if template:
+        keywords = [None, *(keyword for keyword, _ in call.kws)]
+        for (function, keyword), template in templates.TEMPLATES.items():
+            if (function is name or name == "sort" == function) and keyword in keywords:
                 call.args = [callee.value, *call.args] if name == "sort" else call.args
-                self._inline_template(template, block, i)
+                self._paste_template(block, i, template)
                 return True
         return False
 
-    def _inline_template(self, template: Any, block: Any, i: int) -> None:
+    def _paste_template(self, block: Any, i: int, template: Any) -> None:
         call = block.body[i].value
         try:
             given = inspect.signature(template).bind(*call.args, **dict(call.kws))
         except TypeError:
-            what = "a call with these keywords does not compile"
+            what = "a call with these operands does not compile"
             raise refusal(what, "pass one list, and only key= or reverse=", call.loc) from None
         given.apply_defaults()
         call.args, call.kws = list(given.arguments.values()), ()
         if not isinstance(call.args[-1], ir.Var):
             call.args[-1] = inlining.assign(block, i, ir.Const(call.args[-1], call.loc), call.loc)
             i += 1
-        for inlined in inlining.paste(self.function, block, i, template.__code__, globals())[0]:
-            for statement in inlined.body:  # A refusal should name the user's line.
+        for pasted in self._paste(block, i, template.__code__, vars(templates)):
+            for statement in pasted.body:  # A refusal should name the user's line.
                 statement.loc = call.loc
                 if isinstance(getattr(statement, "value", None), ir.Expr):
                     statement.value.loc = call.loc
 
-    def _consumer(self, statement: Any) -> Any:
-        """A generator is run at once, which is right only if it goes straight to what reads it."""
-        name = statement.target.name
-        users = [
-            s.value
-            for s in self._statements()
-            if s is not statement and name in {v.name for v in s.list_vars()}
-        ]
-        is_passed = len(users) == 1 and _op(users[0]) == "call"
-        if is_passed and (consumer := self._value(users[0].func)) in _STOPS:
-            return consumer
-        what = "a generator goes elsewhere than straight to sum, max, min, any, all or next"
-        raise refusal(what, "use a list comprehension", statement.loc)
+    def _paste(self, block: Any, i: int, code: Any, namespace: Any, cells: Any = ()) -> list[Any]:
+        if not code.co_flags & inspect.CO_GENERATOR:
+            return inlining.paste(self.function, block, i, code, namespace, cells)[0]
+        # A generator is run all at once, so it moves to just before what reads it.
+        call = block.body.pop(i)
+        i, stop = self._reader(block, call, code)
+        block.body.insert(i, call)
+        blocks, after = inlining.paste(self.function, block, i, code, namespace, cells)
+        inlining.gather(self.function, block, blocks, after, call, stop)
+        return blocks
+
+    def _reader(self, block: Any, call: Any, code: Any) -> tuple[int, Any]:
+        """The place of the one statement that reads a generator, and where that stops reading."""
+        name = call.target.name
+        readers = [s for s in self._statements() if name in {v.name for v in s.list_vars()}]
+        for i, s in enumerate(block.body if len(readers) == 1 else ()):
+            if s is readers[0] and _op(s.value) == "exhaust_iter":
+                return i, None
+            if s is readers[0] and _op(s.value) == "call" and self._value(s.value.func) in _STOPS:
+                # A key and the generator take turns, which shows if both draw from rng.
+                calls = any(
+                    "CALL" in step.opname
+                    for step in dis.get_instructions(code)
+                    if "INTRINSIC" not in step.opname
+                )
+                if not (calls and "key" in dict(s.value.kws)):
+                    return i, _STOPS[self._value(s.value.func)]
+        what = "a generator goes elsewhere than straight to sum, max, min, any, all, next or list"
+        raise refusal(what, "use a list comprehension", call.loc)
 
     def _name_attributes(self) -> None:
-        """`super().name` and `entry["name"]` are attributes, under names that Python cannot have."""
+        """`super().name` and `entry["name"]` become attributes, with names of their own."""
         for block in self.function.blocks.values():
             for i, s in enumerate(block.body):
-                value = getattr(s, "value", None)
+                value: Any = getattr(s, "value", None)
                 if isinstance(s, ir.SetItem) and isinstance(key := self._value(s.index), str):
                     block.body[i] = ir.SetAttr(s.target, repr(key), s.value, s.loc)
                 elif _op(value) == "getitem" and isinstance(key := self._value(value.index), str):
@@ -206,7 +172,12 @@ class Unfolder:
             s.value.closure.name for s in functions if _op(s.value) and s.value.closure is not None
         }
         for s in self._statements():
-            if isinstance(s, ir.Assign) and s.target.name in names | cells:
+            if not isinstance(s, ir.Assign):
+                continue
+            is_template = any(
+                self._value(s.target) is f for f, key in templates.TEMPLATES if not key
+            )
+            if is_template or s.target.name in names | cells:
                 s.value = ir.Const(None, s.loc)
 
     def _drop_errstates(self) -> None:
@@ -226,20 +197,3 @@ class Unfolder:
 
 def _op(value: Any) -> str | None:
     return value.op if isinstance(value, ir.Expr) else None
-
-
-def _require_all_set(function: Any) -> None:
-    """numba reads a variable that was never set as 0."""
-    blocks = function.blocks
-    uses, flow = analysis.compute_use_defs(blocks), analysis.compute_cfg_from_blocks(blocks)
-    for name in sorted(filter(str.isidentifier, set().union(*uses.usemap.values()))):
-        unset = [min(blocks)]  # the blocks that a path reaches without setting it
-        for label in unset:
-            if name in uses.usemap[label]:
-                reader = next(
-                    s for s in blocks[label].body if name in {v.name for v in s.list_vars()}
-                )
-                what = f"{name.partition('__')[0]} may be read before it is set"
-                raise refusal(what, "give it a value at the top of the function", reader.loc)
-            if name not in uses.defmap[label]:
-                unset += [after for after, _ in flow.successors(label) if after not in unset]

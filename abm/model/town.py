@@ -47,7 +47,7 @@ class _Unread(Sequence[Neighbour]):
 
 
 def _may_read_later(policy: Policy, neighbours: _Unread) -> bool:
-    """Whether a started policy keeps the neighbours, or has a method that takes them from a view."""
+    """Whether a started policy keeps the neighbours, or may take them from a view it keeps."""
     kept = vars(policy).values()
     if not any(isinstance(value, View) for value in kept):
         return any(value is neighbours for value in kept)

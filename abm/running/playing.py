@@ -105,7 +105,7 @@ def mixed(job: Job, classes: Collection[str], reps: range, tick: Tick) -> Totals
     def play(town: Town, rep: int, tick: Tick) -> Ledger:
         return program.play(dataclasses.replace(job, town=town), range(rep, rep + 1), tick)[0]
 
-    # Compiled code would not see what live code writes to a global, so a check of that runs all live.
+    # Compiled code does not see what live code writes to a global, so that is checked all live.
     users = {type(part).__qualname__ for part in users_parts(job.town)}
     audit = play if users <= set(classes) else functools.partial(events.play, job)
     return ledger.totals(job, isolation.playing(job.town, play, reps, tick, audit))

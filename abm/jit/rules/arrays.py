@@ -182,13 +182,18 @@ rule([np.array], {"(int, float) tuple", "(float, int) tuple"})(
 rule([".tolist"], VECTOR)(lambda a: list(a))
 
 
-@rule([np.concatenate, np.hstack], _VECTORS)
+@rule([np.hstack], _VECTORS)
+@rule([np.vstack], _ARRAYS - _VECTORS)
+@rule([np.concatenate], _ARRAYS)
 @primitive
 def _joined(arrays: Any, room: Any) -> np.ndarray:
     length, start = 0, 0
     for array in arrays:
+        require_upright(array)
+        if array.shape[1:] != arrays[0].shape[1:]:
+            raise ValueError("arrays of different shapes are joined")
         length += len(array)
-    out = new(length, arrays[0], room)
+    out = new((length,) + arrays[0].shape[1:], arrays[0], room)  # noqa: RUF005
     for array in arrays:
         write(out[start : start + len(array)], array)
         start += len(array)

@@ -1,10 +1,15 @@
 """Lists, tuples, ranges, dicts and deques."""
 
+import bisect
 import math
 import operator as op
+import statistics
 import sys
 from collections import Counter
 from typing import Any
+
+import numpy as np
+from numba.typed.dictobject import new_dict
 
 from freeriding.jit.fragments import primitive
 from freeriding.jit.kinds import Defaulting, Deque
@@ -193,6 +198,51 @@ if sys.version_info >= (3, 12):
     rule([sum], _FLOAT_ROW | {"items"})(_either_sum)
 rule([sum], of(SCALAR, "vector", "list", "sequence", "tuple") | {"items", "range"})(_plain_sum)
 
+
+@rule([math.fsum], of(NUMBER, "list", "vector", "sequence") | {"items"})
+@primitive
+def _exact_sum(items: Any) -> float:
+    """Shewchuk's (1997) partial sums, which do not overlap, and are then rounded once."""
+    parts = [0.0]
+    for item in items:
+        rest, kept = 1.0 * item, 0
+        for part in parts:
+            total = rest + part
+            lost = part - (total - rest) if abs(rest) >= abs(part) else rest - (total - part)
+            parts[kept], kept, rest = lost, kept + (lost != 0), total
+        if not math.isfinite(rest):
+            raise ValueError("math.fsum is not finite")
+        del parts[kept:]
+        parts.append(rest)
+    total, lost = parts.pop(), 0.0
+    while parts and lost == 0:
+        part = parts.pop()
+        total, lost = total + part, part - (total + part - total)
+    if parts and (lost < 0) == (parts[-1] < 0) and 2 * lost == total + 2 * lost - total:
+        return total + 2 * lost  # It seemed to be a tie, but the parts below break it.
+    return total
+
+
+rule([statistics.fmean], ITEMS)(lambda data: math.fsum(data) / len(data))
+
+
+def _bisects(functions: list[Any], is_left: bool) -> None:
+    @rule(functions, _ROW - {"range"}, _KEY)
+    def place(a: Any, x: Any) -> int:
+        low, high = 0, len(a)
+        while low < high:
+            middle = (low + high) // 2
+            if a[middle] < x if is_left else not x < a[middle]:
+                low = middle + 1
+            else:
+                high = middle
+        return low
+
+
+_bisects([bisect.bisect_left], True)
+_bisects([bisect.bisect_right], False)
+native([policy.sole_best], ANY)
+
 # Dicts
 native([op.getitem, op.delitem], DICT, _KEY)
 native([op.setitem, ".__setitem__"], DICT, _KEY, ANY)
@@ -242,16 +292,33 @@ def _get_or_default(items: Defaulting, key: Any) -> Any:
 @rule([Counter], of(INT, "list") | {"items"})
 @primitive
 def _tally(items: list[int]) -> Defaulting:
-    counts = {0: 0}
-    counts.clear()
+    """Small numbers, as arms are, go by way of an array, since look-ups take most of the time."""
+    counts, small = new_dict(np.int64, np.int64), np.zeros(64, np.int64)
     for item in items:
-        counts[item] = counts[item] + 1 if item in counts else 1
+        if 0 <= item < len(small):
+            small[item] += 1
+    for item in items:
+        if not 0 <= item < len(small):
+            counts[item] = counts[item] + 1 if item in counts else 1
+        elif small[item]:
+            counts[item], small[item] = small[item], 0
     return Defaulting(counts, 0, False)
 
 
 # Deques
 rule([len], DEQUE)(primitive(lambda queue: len(queue.items) - queue.first[0]))
 rule([list], DEQUE)(primitive(lambda queue: queue.items[queue.first[0] :]))
+
+
+def items_of(queue: Any) -> list[Any]:
+    """A deque's items as a list that is no copy, for an operation that only reads them."""
+    if queue.first[0]:
+        del queue.items[: queue.first[0]]
+        queue.first[0] = 0
+    return queue.items
+
+
+rule([items_of], DEQUE)(items_of)
 
 
 def _at(queue: Any, place: int) -> int:
@@ -271,9 +338,8 @@ def _pop_left(queue: Any) -> Any:
     """The items move down only once half of them are gone, so each takes a constant time."""
     item = queue[0]
     queue.first[0] += 1
-    if 2 * queue.first[0] > len(queue.items):
-        del queue.items[: queue.first[0]]
-        queue.first[0] = 0
+    if queue.first[0] > len(queue):
+        items_of(queue)
     return item
 
 
@@ -295,10 +361,3 @@ def _append_left(queue: Any, item: Any) -> None:
 def _clear(queue: Deque) -> None:
     queue.items.clear()
     queue.first[0] = 0
-
-
-# For a policy that holds another
-native([policy.Turn], INT, NUMBER)
-native([policy.Batch], INT, INT, NUMBER)
-native([policy.Pull], INT, INT, NUMBER, NUMBER)
-native([policy.sole_best], ANY)

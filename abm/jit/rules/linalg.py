@@ -5,7 +5,7 @@ import operator as op
 from typing import Any
 
 import numpy as np
-from numpy.linalg import _umath_linalg  # type: ignore[attr-defined]
+from numpy.linalg import _umath_linalg
 
 from freeriding.jit.fragments import primitive
 from freeriding.jit.memory import new, no_room, reshaped, strided
@@ -125,7 +125,7 @@ rule([np.linalg.norm], MATRIX | STACK)(lambda x: np.linalg.norm(in_memory_order(
 
 
 @rule([np.linalg.norm], VECTOR, NUMBER)
-def _norm(x: np.ndarray, ord: float) -> float:
+def _norm(x: np.ndarray, ord: float) -> Any:
     if ord != 1 and ord != 2 and ord != math.inf:
         raise ValueError("a norm's ord is not 1, 2 or inf")
     return np.linalg.norm(x) if ord == 2 else np.abs(x).sum() if ord == 1 else np.abs(x).max()

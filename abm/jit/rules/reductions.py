@@ -246,8 +246,10 @@ def _weighted_along(a: np.ndarray, axis: int, weights: np.ndarray) -> np.ndarray
 
 
 _FLOAT_VECTOR = {"float vector"}
-rule([np.nansum], _FLOAT_VECTOR)(lambda a: np.where(a != a, 0.0, a).sum())
-rule([np.nanmean], _FLOAT_VECTOR)(lambda a: np.nansum(a) / np.sum(a == a))
+rule([np.nansum], FLOATS)(lambda a: np.where(a != a, 0.0, a).sum())
+rule([np.nansum], FLOATS, INT)(lambda a, axis: np.where(a != a, 0.0, a).sum(axis=axis))
+rule([np.nanmean], FLOATS)(lambda a: np.nansum(a) / np.sum(a == a))
+rule([np.nanmean], FLOATS, INT)(lambda a, axis: np.nansum(a, axis) / np.sum(a == a, axis))
 rule([np.nanmax], _FLOAT_VECTOR)(lambda a: a[a == a].max() if np.any(a == a) else a[0])
 rule([np.nanmin], _FLOAT_VECTOR)(lambda a: -np.nanmax(-a))
 

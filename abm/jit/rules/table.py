@@ -34,7 +34,8 @@ VALUE = SCALAR | ARRAY
 SHAPE, TYPE = INT | {"int tuple"}, {"type"}
 LIST, DICT, TUPLE = {"list"}, {"dict"}, {"tuple"}
 ITEMS = {"list", "items"}  # Anything that a loop can go over, which is first made a list.
-ANY = VALUE | LIST | DICT | TUPLE | NONE | TEXT | {"object", "sequence", "deque", "defaultdict"}
+ANY = VALUE | LIST | DICT | TUPLE | NONE | TEXT
+ANY |= {"object", "record", "sequence", "deque", "defaultdict"}
 # A number that is surely NumPy's, or surely Python's. A rule that asks for one must give the same
 # type as the rule that would otherwise fit, since they are told apart only after typing.
 NUMPYS, PYTHONS = {"NumPy's"}, {"Python's"}

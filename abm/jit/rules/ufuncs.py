@@ -29,6 +29,8 @@ from freeriding.jit.rules.table import (
 
 REAL, WHOLE, TRUTH = NUMBER | NUMBERS, INT | INTS, BOOL | BOOLS
 _FLOAT_VECTOR = {"float vector"}
+_ufunc: Any
+_operators: Any
 
 
 def _binary(ufunc: Any, operator: Any, left: set[str], right: set[str], scalar: Any = None) -> Any:
@@ -136,6 +138,7 @@ for _ufunc, _operators, _operands in (
     *((each, [], FLOAT | FLOATS) for each in (np.floor, np.ceil, np.rint)),
 ):
     rule(_operators, _operands - SCALAR)(rule([_ufunc], _operands)(elementwise(_ufunc, 1)))
+rule([np.reciprocal], FLOAT | FLOATS)(lambda x: np.divide(1.0, x))
 rule([np.round, ".round"], FLOAT | FLOATS)(lambda a: np.rint(a))
 
 _LARGEST = float(np.finfo(float).max)

@@ -1,0 +1,46 @@
+"""numba reads a variable that was never set as 0. Where that may happen, this has it raise."""
+
+from typing import Any
+
+from numba.core import analysis, ir, ir_utils
+
+from freeriding.jit.fragments import primitive
+from freeriding.jit.inlining import assign
+
+
+@primitive
+def _require(is_set: bool) -> None:
+    if not is_set:
+        raise UnboundLocalError("a variable is read before it is set")
+
+
+def guard_unset(function: Any) -> None:
+    entry = function.blocks[min(function.blocks)]
+    for name in _maybe_unset(function.blocks):
+        flag = assign(entry, 0, ir.Const(False, entry.loc), entry.loc)
+        for block in function.blocks.values():
+            for i, s in reversed(list(enumerate(block.body))):
+                is_set = isinstance(s, ir.Assign) and s.target.name == name
+                if is_set:
+                    s.may_be_skipped = True
+                    block.body.insert(i + 1, ir.Assign(ir.Const(True, s.loc), flag, s.loc))
+                if [variable.name for variable in s.list_vars()].count(name) > is_set:
+                    check = assign(block, i, ir.Global("require", _require, s.loc), s.loc)
+                    assign(block, i + 1, ir.Expr.call(check, [flag], (), s.loc), s.loc)
+    function._definitions = ir_utils.build_definitions(function.blocks)
+
+
+def _maybe_unset(blocks: Any) -> list[str]:
+    uses, flow = analysis.compute_use_defs(blocks), analysis.compute_cfg_from_blocks(blocks)
+    found = []
+    for name in sorted(set().union(*uses.usemap.values())):
+        unset = [min(blocks)] * (
+            "$" not in name
+        )  # the blocks that a path reaches without setting it
+        for label in unset:
+            if name in uses.usemap[label]:
+                found.append(name)
+                break
+            if name not in uses.defmap[label]:
+                unset += [after for after, _ in flow.successors(label) if after not in unset]
+    return found
