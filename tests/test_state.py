@@ -215,7 +215,7 @@ class Closes(fr.Policy):
         scale = 1
 
         def score(arm):
-            return scale * sum(rng.random() for _ in range(arm + 1))
+            return scale * math.fsum(rng.random() for _ in range(arm + 1))
 
         scale = -1 if any(rng.random() < 0.3 for _ in range(4)) else 2
         ranked = [0, 1, 2]

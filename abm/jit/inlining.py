@@ -3,11 +3,20 @@
 numba's own inliner rewrites what it pastes, and refuses a generator.
 """
 
+import dis
+import inspect
 from collections.abc import Sequence
 from types import CellType, CodeType, FunctionType
 from typing import Any
 
 from numba.core import compiler, ir, ir_utils
+
+
+def without_handlers(code: CodeType) -> CodeType:
+    """From Python 3.12, numba takes some comprehensions for try blocks. Real ones are refused."""
+    has_with = any(step.opname == "WITH_EXCEPT_START" for step in dis.get_instructions(code))
+    is_generator = code.co_flags & inspect.CO_GENERATOR
+    return code if has_with or is_generator else code.replace(co_exceptiontable=b"")
 
 
 def assign(block: Any, i: int, value: Any, place: Any) -> Any:
@@ -28,11 +37,13 @@ def split(function: Any, block: Any, i: int) -> int:
 def paste(
     function: Any, block: Any, i: int, code: CodeType, namespace: Any, cells: Sequence[Any] = ()
 ) -> tuple[list[Any], int]:
-    """Replace the call in statement i. Gives the new blocks, and the label of what follows."""
+    """Replace the call in statement i. Gives the new blocks, and the next one's label."""
     call = block.body.pop(i)
     after = split(function, block, i)
     closure = tuple(CellType(None) for _ in cells)
-    callee = compiler.run_frontend(FunctionType(code, namespace, None, None, closure))
+    callee = compiler.run_frontend(
+        FunctionType(without_handlers(code), namespace, None, None, closure)
+    )
     blocks = ir_utils.add_offset_to_labels(callee.blocks, after + 1)
     names = {v.name for b in blocks.values() for s in b.body for v in s.list_vars()}
     renamed = {name: block.scope.redefine(f"{name}__{after}", call.loc) for name in names}

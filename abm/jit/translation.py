@@ -21,6 +21,7 @@ from numba.core.ir import Loc
 from freeriding.jit import passes, supers
 from freeriding.jit.fragments import digest
 from freeriding.jit.inference import Listed
+from freeriding.jit.inlining import without_handlers
 from freeriding.jit.refusals import hint_for, placed, refusal
 from freeriding.jit.rules import table
 from freeriding.jit.templates import TEMPLATES
@@ -88,11 +89,7 @@ def _translate(function: FunctionType, callers: tuple[Any, ...]) -> Translation:
         values = {name: part.value for name, part in used.items()}
         closure = tuple(CellType(values.get(name)) for name in function.__code__.co_freevars)
         copy = renamed(function, key, {"__name__": __name__, **values}, closure)
-        copy.__code__ = body
-        if sys.version_info[:2] == (3, 14):
-            # numba takes a comprehension with a condition for a try block there. Real ones have
-            # been refused, so no handler is needed.
-            copy.__code__ = copy.__code__.replace(co_exceptiontable=b"")
+        copy.__code__ = without_handlers(body)
         _compiled[key] = passes.held(copy)
     return Translation(
         _compiled[key], key, code.attributes.union(*(p.attributes for p in used.values()))

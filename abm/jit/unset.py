@@ -1,5 +1,8 @@
 """numba reads a variable that was never set as 0. Where that may happen, this has it raise."""
 
+import dis
+import re
+from types import CodeType
 from typing import Any
 
 from numba.core import analysis, ir, ir_utils
@@ -16,7 +19,9 @@ def _require(is_set: bool) -> None:
 
 def guard_unset(function: Any) -> None:
     entry = function.blocks[min(function.blocks)]
+    saved = _saved(function.func_id.code)
     for name in _maybe_unset(function.blocks):
+        is_saved = re.split(r"\.|__\d", name)[0] in saved
         flag = assign(entry, 0, ir.Const(False, entry.loc), entry.loc)
         for block in function.blocks.values():
             for i, s in reversed(list(enumerate(block.body))):
@@ -24,10 +29,18 @@ def guard_unset(function: Any) -> None:
                 if is_set:
                     s.may_be_skipped = True
                     block.body.insert(i + 1, ir.Assign(ir.Const(True, s.loc), flag, s.loc))
+                if is_saved and isinstance(getattr(s, "value", None), ir.Var):
+                    continue
                 if [variable.name for variable in s.list_vars()].count(name) > is_set:
                     check = assign(block, i, ir.Global("require", _require, s.loc), s.loc)
                     assign(block, i + 1, ir.Expr.call(check, [flag], (), s.loc), s.loc)
     function._definitions = ir_utils.build_definitions(function.blocks)
+
+
+def _saved(code: CodeType) -> set[str]:
+    """From Python 3.12, a comprehension copies its variable aside, whether or not it is set."""
+    own = {s.argval for s in dis.get_instructions(code) if s.opname == "LOAD_FAST_AND_CLEAR"}
+    return own.union(*(_saved(inner) for inner in code.co_consts if isinstance(inner, CodeType)))
 
 
 def _maybe_unset(blocks: Any) -> list[str]:
