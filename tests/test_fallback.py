@@ -165,6 +165,18 @@ def test_a_rare_failure_plays_only_its_replication_again(live):
     assert_same(result, fr.run(town, reps=400, engine="events"))
 
 
+def test_arms_that_fail_compiled_go_live_and_the_policies_stay_compiled():
+    class Halves(fr.Bernoulli):
+        def draw(self, arm, context, rng):
+            return float(rng.random() < 2 ** -(arm + 1))
+
+    town = fr.Scenario(Halves([0.5, 0.25]), {"ann": fr.UCB(), "bob": fr.Greedy()}, horizon=50)
+    with pytest.warns(fr.FallbackWarning, match="negative power") as said:
+        result = fr.run(town, reps=4, jobs=1)
+    assert len(said) == 1
+    assert_same(result, fr.run(town, reps=4, engine="events"))
+
+
 def chooser(text):
     scope = {"np": np, "stats": stats, "fr": fr, "SEEN": SEEN, "__name__": __name__}
     lines = "def start(self, view):", "  self.a = np.ones(3)", "def choose(self, turn, rng):"

@@ -22,6 +22,6 @@ A function's way through `passes`, in order:
     unfolding    rewrites what numba cannot type, by `supers`, `inlining`, `templates` and `unset`
     declared     uses what its arguments' types already say
     inference    types it, with the rule that `matching` finds for each operation
-    checking     refuses what numba would do differently, asking `flow` where values come from
+    checking     refuses what numba would do differently, asking `flow` and `origins` about values
     rewriting    calls each rule's replacement
 """

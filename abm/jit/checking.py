@@ -4,17 +4,19 @@ import operator as op
 from collections.abc import Iterable
 from typing import Any, NoReturn
 
+import numpy as np
 from numba import types
 from numba.core import ir
 from numba.core.errors import TypingError
 
 from freeriding.jit import kinds, refusals
-from freeriding.jit.flow import Flow, Step, holds_arrays
+from freeriding.jit.flow import Flow, Step
 from freeriding.jit.inference import as_operand, stores
-from freeriding.jit.kinds import Needs, kind
+from freeriding.jit.kinds import NeedsType, kind
 from freeriding.jit.matching import Call, Matcher
 from freeriding.jit.objects import Object
-from freeriding.jit.rules.containers import MUTATORS
+from freeriding.jit.origins import Origins
+from freeriding.jit.statements import op_of
 
 _HARMLESS = {
     "build_tuple",
@@ -26,8 +28,9 @@ _HARMLESS = {
     "undef",
 }
 # A value that is a float here may be an integer live. NumPy then makes an array of integers from
-# it, and truncates what is written there. So these two habits are safe only apart.
+# it, and truncates what is written there. So these two effects are safe only apart.
 GUESSES, WRITES = "guesses a dtype", "writes to an array whose dtype may be a guess"
+_TRUNCATING = op.setitem, ".fill", np.fill_diagonal, np.add.at, np.full_like
 KEEPS = "stores an array"
 
 
@@ -35,41 +38,42 @@ class WereIntegers(Exception):
     """A list such as `[0] * k` is given floats, so its constants have been made floats."""
 
 
-def habits_of(function: Any) -> set[str]:
-    """What a function does, and those that it calls."""
-    return vars(function).setdefault("habits", set())
+def effects_of(function: Any) -> set[str]:
+    """Which of GUESSES, WRITES and KEEPS a function does, itself or through those that it calls."""
+    return vars(function).setdefault("effects", set())
 
 
 class Checker:
     def __init__(self, flow: Flow, matcher: Matcher, function: Any) -> None:
         self.flow, self.matcher, self.type = flow, matcher, flow.type
-        self.habits, self.is_ours = (
-            habits_of(function),
+        self.effects, self.is_ours = (
+            effects_of(function),
             refusals.is_ours(function.__code__.co_filename),
         )
+        self.origins = Origins(flow)
         self.calls: dict[int, Call] = {}  # by the statement's id
-        self.idle: set[int] = set()  # the statements that change nothing
+        self.redundant: set[int] = set()  # the statements that change nothing
 
     def run(self) -> None:
         for statement in self.flow.statements:
             try:
                 self._check(statement)
-                if {GUESSES, WRITES} <= self.habits:
+                if {GUESSES, WRITES} <= self.effects:
                     what = "an array that may hold integers or floats is written to or kept"
                     raise refusals.refusal(what, "make it with dtype=float")
             except TypingError as error:
                 raise refusals.placed(error, statement.loc) from None
 
-    def callee_habits(self, call: Any) -> set[str]:
+    def effects_of_call(self, call: Any) -> set[str]:
         function = self.type(call.func)
         if isinstance(getattr(function, "this", None), Object):
             method = function.this.members[self.flow.source(call.func).value.attr]
-            return habits_of(method.function.py_func)
+            return effects_of(method.function.py_func)
         is_compiled = isinstance(function, types.Dispatcher)
-        return habits_of(function.dispatcher.py_func) if is_compiled else set()
+        return effects_of(function.dispatcher.py_func) if is_compiled else set()
 
     def _check(self, s: Any) -> None:
-        if step := self.flow.steps.get(id(s)):
+        if step := self.flow.step(s):
             self._step(s, step)
             return
         match s:
@@ -90,11 +94,11 @@ class Checker:
         result = self.type(target)
         match e.op:
             case "call":
-                self.habits |= self.callee_habits(e)
+                self.effects |= self.effects_of_call(e)
             case "getattr" if isinstance(owner := kinds.plain(self.type(e.value)), Object):
                 member: Any = owner.members[e.attr]
                 if getattr(member, "is_property", False):
-                    self.habits |= habits_of(member.function.py_func)
+                    self.effects |= effects_of(member.function.py_func)
                 elif isinstance(getattr(member, "type", None), types.List):
                     self._require_unrefined(target, member.type)
             case "cast":
@@ -117,7 +121,7 @@ class Checker:
         for place, value, slot, ending in stores(operation, given):
             if operation != ".get" or ending == "{}":
                 self._put(value, slot, operands[0], ending, operands[place])
-        tags = list(map(self.flow.tags, operands))
+        tags = list(map(self.origins.tags, operands))
         self.calls[id(s)] = call = self.matcher.call(operation, given, keywords, tags)
         if isinstance(s, ir.Assign):
             self._require_unrefined(s.target, call.signature.return_type)
@@ -126,10 +130,14 @@ class Checker:
                 array in k for k in said for array in _FLOAT_ARRAYS
             )
             is_made = kind(self.type(s.target)) in _FLOAT_ARRAYS and is_from_numbers
-            if is_made and not self.flow.is_float(s.target):
-                self.habits.add(GUESSES)
+            if is_made and not self.origins.is_float(s.target):
+                self.effects.add(GUESSES)
 
-        if operation in MUTATORS - {op.iadd} and kinds.is_array(given[0]):
+        if (
+            operation is reversed and not s.target.is_temp
+        ):  # It is a view here, which never runs out.
+            raise refusals.refusal("reversed(…) is given a name", "loop over it where it stands")
+        if operation in _TRUNCATING and kinds.is_array(given[0]):
             self._note_write(operands[0])
             value = kind(given[-1]).partition(" ")[0]
             if kind(given[0]).startswith("int") and value == "float":
@@ -137,14 +145,14 @@ class Checker:
                 raise refusals.refusal(what, "make the array with dtype=float, or store int(…)")
 
     def _put(self, value: Any, slot: Any, holder: Any, ending: str, variable: Any) -> None:
-        if holds_arrays(value):
-            self.habits.add(KEEPS)
+        if kinds.holds_arrays(value):
+            self.effects.add(KEEPS)
             self._note_write(variable)
         if kinds.fits(value, slot):
             return
         label = getattr(self.type(holder), "label", None) or self.flow.label(holder)
         if label and kinds.wider(slot, value) not in (None, slot):
-            raise Needs(label + ending, value)
+            raise NeedsType(label + ending, value)
         self._make_floats(variable if isinstance(slot, types.List) else holder)
         _mismatch(value, slot)
 
@@ -154,7 +162,7 @@ class Checker:
             now = self.type(variable)
             if not kinds.fits(made, now):
                 if label := self.flow.label(variable):
-                    raise Needs(label, now)
+                    raise NeedsType(label, now)
                 self._make_floats(variable)
                 _mismatch(now.dtype, kinds.plain(made).dtype)
 
@@ -167,31 +175,33 @@ class Checker:
             raise WereIntegers
 
     def _note_write(self, array: Any) -> None:
-        may_be_a_guess = kind(self.type(array)) in _FLOAT_ARRAYS and not self.flow.is_float(array)
+        may_be_a_guess = kind(self.type(array)) in _FLOAT_ARRAYS and not self.origins.is_float(
+            array
+        )
         if may_be_a_guess and not self.is_ours:
-            self.habits.add(WRITES)
+            self.effects.add(WRITES)
 
     def _set_attribute(self, s: Any) -> None:
         owner: Any = kinds.plain(self.type(s.target))
         field, given = owner.members[s.attr], self.type(s.value)
         if isinstance(field.type, types.Array | Object) and not field.is_reference:
             if not self._updates_itself(s):
-                raise Needs(f"{owner.owner}.{s.attr}", kinds.Unknown(""))
-            self.idle.add(id(s))
+                raise NeedsType(f"{owner.owner}.{s.attr}", kinds.Unknown(""))
+            self.redundant.add(id(s))
         elif not kinds.fits(given, field.type):
             self._make_floats(s.value)
             _mismatch(given, field.type)
-        elif holds_arrays(given):
-            self.habits.add(KEEPS)
+        elif kinds.holds_arrays(given):
+            self.effects.add(KEEPS)
             self._note_write(s.value)
 
     def _updates_itself(self, s: Any) -> bool:
         """Whether this is the last step of `self.x += …`, which puts the same array back."""
         value = self.flow.source(s.value).value
-        if getattr(value, "op", None) != "inplace_binop":
+        if op_of(value) != "inplace_binop":
             return False
         source = self.flow.source(value.lhs).value
-        is_attribute = getattr(source, "op", None) == "getattr" and source.attr == s.attr
+        is_attribute = op_of(source) == "getattr" and source.attr == s.attr
         return is_attribute and source.value.name == s.target.name
 
     def _store(self, values: Iterable[Any], slot: Any) -> None:

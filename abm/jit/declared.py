@@ -9,22 +9,20 @@ from numba.core import ir, ir_utils
 
 from freeriding.jit import kinds
 from freeriding.jit.fragments import primitive
-from freeriding.jit.inlining import assign
-from freeriding.jit.kinds import Needs, Unknown
+from freeriding.jit.kinds import NeedsType, Unknown
 from freeriding.jit.objects import Field, Object
 from freeriding.jit.references import empty_list
+from freeriding.jit.statements import all_of, assign, definition
 
 
 class Declared:
     def __init__(self, state: Any) -> None:
         self.function, self.args = state.func_ir, state.args
-        self.statements = [s for block in self.function.blocks.values() for s in block.body]
-
-    def _source(self, variable: Any) -> Any:
-        return ir_utils.guard(ir_utils.get_definition, self.function, variable)
+        self.statements = all_of(self.function)
+        self._source = functools.partial(definition, self.function)
 
     def _type(self, variable: Any) -> Any:
-        """Of an argument, or of what is reached from one by attributes and indexes. Or None."""
+        """Of an argument, or of what is reached from one by attributes. Or None."""
         match e := self._source(variable):
             case ir.Arg():
                 given = self.args[e.index]
@@ -34,8 +32,6 @@ class Declared:
             case ir.Expr(op="getattr") if isinstance(owner := self._type(e.value), Object):
                 field = owner.members.get(e.attr)
                 return field.stored if isinstance(field, Field) else None
-            case ir.Expr(op="getitem" | "static_getitem") if outer := self._type(e.value):
-                return None if kinds.is_array(outer) else kinds.value_of(outer)
         return None
 
     def settle_tests_for_none(self) -> None:
@@ -79,7 +75,7 @@ class Declared:
         field, label = holder.members.get(store.attr), f"{holder.owner}.{store.attr}"
         slot = kinds.plain(field.type) if isinstance(field, Field) else field
         if not holder.is_shared and (slot in (None, types.none) or isinstance(slot, kinds.Fixed)):
-            raise Needs(label, types.List(Unknown(f"{label}[]")))
+            raise NeedsType(label, types.List(Unknown(f"{label}[]")))
         return slot
 
 

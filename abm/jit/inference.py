@@ -9,15 +9,15 @@ from numba import types
 from numba.core.typing import signature
 
 from freeriding.jit import kinds
-from freeriding.jit.kinds import Fixed, Needs, Unknown, kind, plain
-from freeriding.jit.matching import Matcher, unfix
+from freeriding.jit.kinds import Fixed, NeedsType, Unknown, kind, plain
+from freeriding.jit.matching import Matcher, require_true_lists
 from freeriding.jit.objects import Field, Object
 from freeriding.jit.refusals import hint_for, refusal
 from freeriding.jit.rules import table
 from freeriding.jit.rules.containers import MUTATORS
 
-DTYPES: dict[Any, Any] = {float: np.float64, int: np.int64, bool: np.bool_}
-DTYPES |= {dtype: dtype for dtype in DTYPES.values()}
+AS_DTYPE: dict[Any, Any] = {float: np.float64, int: np.int64, bool: np.bool_}
+AS_DTYPE |= {dtype: dtype for dtype in AS_DTYPE.values()}
 # numba learns from these what an empty list or dict holds, so they keep its own type.
 _REFINING = "append", "extend", "insert", "__setitem__"
 _IMMUTABLE = {
@@ -56,10 +56,10 @@ def as_operand(given: Any) -> Any:
     """`float` is an operation where it is called, and a dtype where it is passed."""
     if not isinstance(given, Operation):
         return given
-    if given.operation not in DTYPES:
+    if given.operation not in AS_DTYPE:
         raise refusal("a built-in function is passed as a value", "call it where it is needed")
     return types.NumberClass(
-        getattr(types, DTYPES[given.operation].__name__.replace("bool", "bool_"))
+        getattr(types, AS_DTYPE[given.operation].__name__.replace("bool", "bool_"))
     )
 
 
@@ -143,7 +143,7 @@ class Ruled:
 
     def _typed(self, operation: Any, given: list[Any], keywords: Sequence[str] = ()) -> Any:
         for _, value, slot, _ in stores(operation, given):
-            unfix([value])
+            require_true_lists([value])
             _learn(slot, value)
         first = plain(given[0]) if given else None
         if operation in _IMMUTABLE and not kinds.is_mutable(first):
@@ -184,16 +184,16 @@ class Ruled:
             raise refusal(f"setting the property or method {name} does not compile")
         if not given.is_precise():
             raise refusal(f"nothing shows what {name} holds", "empty it with .clear()")
-        unfix([given] if field is None or given != field.type else [])
+        require_true_lists([given] if field is None or given != field.type else [])
         if field is None:
-            raise Needs(label, types.Optional(given) if given == types.none else given)
-        unfix([field.type] if given != field.type else [])
+            raise NeedsType(label, types.Optional(given) if given == types.none else given)
+        require_true_lists([field.type] if given != field.type else [])
         both = kinds.wider(field.type, given)
         if both is None or (field.may_be_unset and kinds.words(given) & {"None", "optional"}):
             was, now = kind(field.type), kind(given)
             raise refusal(f"{name} is a {was} and then a {now}", f"make it a {now} in start")
         if both != field.type:
-            raise Needs(label, given)
+            raise NeedsType(label, given)
         return signature(types.none, owner, field.type)
 
 
@@ -206,6 +206,6 @@ READ_ONLY = (
 
 def _learn(slot: Any, value: Any) -> None:
     if isinstance(slot, Unknown) and value not in (None, slot, types.none) and value.is_precise():
-        raise Needs(slot.label, value)
+        raise NeedsType(slot.label, value)
     if isinstance(slot, types.List) and isinstance(value, types.List):
         _learn(slot.dtype, value.dtype)

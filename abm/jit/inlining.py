@@ -11,19 +11,14 @@ from typing import Any
 
 from numba.core import compiler, ir, ir_utils
 
+from freeriding.jit.statements import assign
+
 
 def without_handlers(code: CodeType) -> CodeType:
     """From Python 3.12, numba takes some comprehensions for try blocks. Real ones are refused."""
     has_with = any(step.opname == "WITH_EXCEPT_START" for step in dis.get_instructions(code))
     is_generator = code.co_flags & inspect.CO_GENERATOR
     return code if has_with or is_generator else code.replace(co_exceptiontable=b"")
-
-
-def assign(block: Any, i: int, value: Any, place: Any) -> Any:
-    """Put a value in a new variable, before statement i."""
-    variable = block.scope.redefine("$inlined", place)
-    block.body.insert(i, ir.Assign(value, variable, place))
-    return variable
 
 
 def split(function: Any, block: Any, i: int) -> int:

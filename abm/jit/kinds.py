@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from numba import types
+from numba.core.datamodel import default_manager
 from numba.extending import models, register_model
 from numba.typed.dictobject import DictModel
 
@@ -33,6 +34,14 @@ class Fixed(types.Array):
     @property
     def key(self) -> str:
         return self.name
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def copy(self, *args: Any, **changes: Any) -> Any:
+        """numba makes each global array read-only, and would make this an array meanwhile."""
+        is_unchanged = not (args or self.mutable) and changes == {"readonly": True}
+        return self if is_unchanged else super().copy(*args, **changes)
 
     def unify(self, context: Any, other: Any) -> Any:
         return self if other == self else None  # as an array, it would follow an array's rules
@@ -86,7 +95,7 @@ class Defaulting(NamedTuple):
     keeps: bool
 
 
-class Needs(Exception):
+class NeedsType(Exception):
     """An attribute, or a part of one, must be laid out again so that it can hold this type.
 
     A label reads like `Exp3.weights`. It ends in `[]` for the items, and in `{}` for the keys.
@@ -133,8 +142,10 @@ def kind(given: Any) -> str:
             return f"{kind(given.instance_type)} type"
         case types.RangeType():
             return "range"
-        case types.IterableType() if given != types.unicode_type:
+        case types.IteratorType():
             return "iterator"
+        case types.IterableType() if given != types.unicode_type:
+            return "view"  # of a dict
         case types.Callable():
             return "function"
         case Object():
@@ -147,6 +158,9 @@ def words(given: Any) -> set[str]:
     found = {kind(given), kind(given).rpartition(" ")[2]}
     if isinstance(given, types.Optional):
         found.add("optional")
+    is_list = isinstance(plain(given), types.List) and given.is_precise()
+    if is_list and default_manager[plain(given).dtype].contains_nrt_meminfo():
+        found.add("nested list")
     if isinstance(given, types.BooleanLiteral | types.StringLiteral):
         found.add(repr(given.literal_value))
     return found
@@ -163,6 +177,18 @@ def is_tuple(given: Any) -> bool:
 def is_mutable(given: Any) -> bool:
     """Whether `+=` changes it, where it would replace a number."""
     return isinstance(inside(given), types.Array | types.List)
+
+
+def holds_arrays(given: Any) -> bool:
+    """Whether a value might. Numbers, and containers of them, do not."""
+    match given := inside(given):
+        case types.List():
+            return holds_arrays(given.dtype)
+        case types.DictType():
+            return holds_arrays(given.value_type)
+        case types.BaseTuple():
+            return any(map(holds_arrays, given))
+    return given not in _SCALARS and not isinstance(given, types.SliceType | types.RangeType)
 
 
 def inside(given: Any) -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 from numba import types
 
 from freeriding.jit import kinds, refusals
-from freeriding.jit.kinds import Fixed, Needs, Unknown, kind, plain
+from freeriding.jit.kinds import Fixed, NeedsType, Unknown, kind, plain
 from freeriding.jit.rules import containers, table
 
 _DEEPER = {"vector": "matrix", "matrix": "tensor", "tensor": "tensor"}
@@ -43,8 +43,8 @@ def is_numpys(operation: Any) -> bool:
 
 
 class Matcher:
-    def __init__(self, context: Any, hold: Callable[[Any], Any]) -> None:
-        self.context, self.hold = context, hold
+    def __init__(self, context: Any, compile: Callable[[Any], Any]) -> None:
+        self.context, self.compile = context, compile
 
     def call(
         self,
@@ -70,7 +70,7 @@ class Matcher:
                         ways.append(converts and _conversion(operation, given, place, allowed))
                 if all(ways):
                     return self._planned(operation, rule, given, places, ways)
-        unfix(given)
+        require_true_lists(given)
         shown = list(map(kind, given))
         for place, keyword in enumerate(keywords, len(given) - len(keywords)):
             shown[place] = f"{keyword}={shown[place]}"
@@ -102,7 +102,7 @@ class Matcher:
 
         function = operation if rule.replacement is None else rule.replacement
         if isinstance(rule.replacement, FunctionType):
-            function = self.hold(function)
+            function = self.compile(function)
         if isinstance(function, str) and function.startswith("."):
             typed, sent = self.context.resolve_getattr(sent[0], function[1:]), sent[1:]
         else:
@@ -116,16 +116,28 @@ class Matcher:
         return Call(function, operands, signature, rule.takes_room)
 
 
-def unfix(given: Sequence[Any]) -> None:
+def require_true_lists(given: Sequence[Any]) -> None:
     """If a list attribute is stored as an array, ask for it to be a true list."""
     for operand in map(plain, given):
         if isinstance(operand, Fixed) and operand.label:
-            raise Needs(operand.label, Unknown(operand.label))
+            raise NeedsType(operand.label, Unknown(operand.label))
 
 
 @functools.cache
 def _parameters(function: Any) -> inspect.Signature:
     return inspect.signature(function)
+
+
+@functools.cache
+def _positional(operation: Any) -> list[str]:
+    """The names of the parameters of a function, or of NumPy's function for a method, if known."""
+    if operation in (max, min):
+        return ["a", "b", "c", "default"]
+    function = getattr(np, operation[1:], None) if isinstance(operation, str) else operation
+    try:
+        return list(_parameters(function).parameters) if is_numpys(function) else []
+    except ValueError:
+        return []
 
 
 def _bound(operation: Any, rule: table.Rule, count: int, keywords: Sequence[str]) -> Any:
@@ -139,6 +151,10 @@ def _bound(operation: Any, rule: table.Rule, count: int, keywords: Sequence[str]
         found = parameters.bind(*range(positional), **named).arguments
     except (TypeError, ValueError):
         return None
+    real = _positional(operation)
+    for place, name in enumerate(list(found)[1:positional], 1):
+        if name in real and real.index(name) != place:  # The operation takes another one there.
+            return None
     places = [found.get(name, Default(p.default)) for name, p in parameters.parameters.items()]
     return places if len(places) == len(rule.operands) else None
 

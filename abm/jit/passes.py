@@ -17,14 +17,14 @@ from freeriding.jit.rewriting import rewrite
 from freeriding.jit.unfolding import Unfolder
 
 
-def held(function: Any) -> Any:
+def by_the_rules(function: Any) -> Any:
     """A plain function as a compiled one that does just the same, or is refused."""
     return fragments.fragment(function, Compiler, boundscheck=True, forceinline=True, _nrt=True)
 
 
 @functools.cache
 def _replacement(function: Any) -> Any:
-    return held(fragments.distinct(function))
+    return by_the_rules(fragments.distinct(function))
 
 
 class Compiler(fragments.Compiler):

@@ -29,6 +29,7 @@ HINTS = {
         "pinv lstsq": "add a small ridge, and use np.linalg.solve",
         "argpartition nlargest nsmallest": "use np.argsort(values)[:k]",
         "most_common": "use max(counts, key=counts.get)",
+        "reversed": "use items[::-1]",
         "slogdet": "use np.log(np.linalg.det(a))",
         "itertools functools operator heapq": "use a loop or a list comprehension",
         "type ABCMeta": "make objects in start, and set their attributes back in place of new ones",

@@ -8,26 +8,24 @@ from numba.core import ir
 from freeriding.jit import kinds, memory
 from freeriding.jit.checking import KEEPS, Checker
 from freeriding.jit.flow import is_operation
-from freeriding.jit.inference import DTYPES, as_operand
+from freeriding.jit.inference import AS_DTYPE, as_operand
 from freeriding.jit.matching import Call, Default
+from freeriding.jit.rules.containers import MUTATORS
+from freeriding.jit.statements import op_of
+
+_GATHERING = "phi", "build_list", "build_map"
 
 
 def rewrite(state: Any, checker: Checker) -> None:
     flow = checker.flow
-
-    def is_new(statement: Any) -> bool:
-        return id(statement) in checker.calls and checker.calls[id(statement)].takes_room
-
-    def keeps(call: Any) -> bool:
-        return KEEPS in checker.callee_habits(call)
 
     lasting = {
         id(s)
         for s in flow.statements
         if id(s) in checker.calls
         and isinstance(s, ir.Assign)
-        and not isinstance(flow.type(s.target), types.Number)
-        and flow.escapes(s.target, is_new, keeps)
+        and kinds.holds_arrays(flow.type(s.target))
+        and _escapes(checker, s.target)
     }
     for block in state.func_ir.blocks.values():
         writer = _Writer(state, block.scope)
@@ -37,12 +35,35 @@ def rewrite(state: Any, checker: Checker) -> None:
                 made = writer.call(call, flow.steps[id(s)].operands, id(s) in lasting)
                 s = ir.Assign(made, s.target, s.loc) if isinstance(s, ir.Assign) else None
             elif isinstance(s, ir.Assign) and is_operation(flow.type(s.target)):
-                writer.forget(s)
+                writer.drop_function(s)
             elif isinstance(s, ir.Assign) and isinstance(flow.type(s.target), kinds.Fixed):
-                writer.unlist(s)
-            if s is not None and id(s) not in checker.idle:
+                writer.name_global_list(s)
+            if s is not None and id(s) not in checker.redundant:
                 writer.body.append(s)
         block.body = writer.body
+
+
+def _escapes(checker: Checker, variable: Any) -> bool:
+    """Whether an array may be needed after the function returns, or once it is made again."""
+    flow = checker.flow
+    if getattr(flow.made[variable.name], "may_be_skipped", False):
+        return True
+    for s in flow.uses[variable.name]:
+        if step := flow.step(s):
+            is_stored = step.operation in MUTATORS and not kinds.is_array(
+                flow.type(step.operands[0])
+            )
+        elif isinstance(s, ir.Assign) and op_of(s.value) == "call":
+            is_stored = KEEPS in checker.effects_of_call(s.value)
+        else:
+            is_stored = not isinstance(s, ir.Assign) or op_of(s.value) in _GATHERING
+        if is_stored:
+            return True
+        is_new = step is not None and checker.calls[id(s)].takes_room
+        is_carried = isinstance(s, ir.Assign) and kinds.holds_arrays(flow.type(s.target))
+        if is_carried and not is_new and _escapes(checker, s.target):
+            return True
+    return False
 
 
 class _Writer:
@@ -90,16 +111,16 @@ class _Writer:
         self.state.calltypes[made] = call.signature
         return self.assign(made, call.signature.return_type)
 
-    def forget(self, statement: Any) -> None:
+    def drop_function(self, statement: Any) -> None:
         """Nothing calls this variable any longer, though it may be passed as a dtype."""
         was = self.state.typemap.pop(statement.target.name)
-        dtype = DTYPES.get(getattr(was, "operation", None))
+        dtype = AS_DTYPE.get(getattr(was, "operation", None))
         statement.value = ir.Global("ruled", dtype, self.place)
         self.state.typemap[statement.target.name] = as_operand(was) if dtype else types.none
 
-    def unlist(self, statement: Any) -> None:
+    def name_global_list(self, statement: Any) -> None:
         """A module's attribute has no type of numba's if it is a global list."""
         e = statement.value
-        owner = self.state.typemap[e.value.name] if getattr(e, "op", None) == "getattr" else None
+        owner = self.state.typemap[e.value.name] if op_of(e) == "getattr" else None
         if isinstance(owner, types.Module):
             statement.value = ir.Global(e.attr, getattr(owner.pymod, e.attr), self.place)

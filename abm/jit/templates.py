@@ -60,7 +60,7 @@ def _filtered(function: Any, items: Iterable[Any]) -> Iterator[Any]:
 def _accumulated(items: Iterable[Any]) -> Iterator[Any]:
     total = 0
     for item in items:
-        total = total + item
+        total = total + +item  # A bool has no +, and is refused: NumPy's would add as `or`.
         yield total
 
 

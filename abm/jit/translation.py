@@ -84,13 +84,18 @@ def _translate(function: FunctionType, callers: tuple[Any, ...]) -> Translation:
         place = Loc(body.co_filename, body.co_firstlineno)
         raise refusal(f"{function.__name__} has a default that is no number", "pass it in", place)
 
-    key = digest(code.digest, defaults, [(name, part.digest) for name, part in used.items()])
+    key = digest(
+        code.digest,
+        defaults,
+        function.__kwdefaults__,
+        [(name, part.digest) for name, part in used.items()],
+    )
     if key not in _compiled:
         values = {name: part.value for name, part in used.items()}
         closure = tuple(CellType(values.get(name)) for name in function.__code__.co_freevars)
         copy = renamed(function, key, {"__name__": __name__, **values}, closure)
         copy.__code__ = without_handlers(body)
-        _compiled[key] = passes.held(copy)
+        _compiled[key] = passes.by_the_rules(copy)
     return Translation(
         _compiled[key], key, code.attributes.union(*(p.attributes for p in used.values()))
     )
@@ -122,7 +127,7 @@ def _member(scope: Any, name: str, uses: Uses, path: str, callers: tuple[Any, ..
         )
     if _is_native(value):
         return Translation(value, f"{getattr(value, '__module__', '')}.{value.__name__}")
-    if isinstance(value, type) and issubclass(value, tuple) and hasattr(value, "_fields"):
+    if isinstance(value, type) and issubclass(value, tuple) and "_fields" in vars(value):
         return Translation(value, digest(value.__name__, value._fields, value._field_defaults))  # type: ignore[attr-defined]
     package = str(getattr(value, "__module__", "")).partition(".")[0]
     is_library = package in ("numpy", "scipy") or package in sys.stdlib_module_names

@@ -1,6 +1,7 @@
 """Python that numba cannot type, rewritten as Python that it can, before any types are known."""
 
 import dis
+import functools
 import inspect
 import math
 import statistics
@@ -13,6 +14,7 @@ from numba.core import analysis, ir, ir_utils, postproc
 
 from freeriding.jit import inlining, templates
 from freeriding.jit.refusals import refusal
+from freeriding.jit.statements import all_of, assign, definition, op_of
 from freeriding.jit.unset import guard_unset
 
 _MOST_CALLS = 200  # of functions defined inside others; more means that one calls itself
@@ -31,7 +33,7 @@ _STOPS |= dict.fromkeys([sum, max, min, list, sorted, Counter, math.fsum, statis
 
 class Unfolder:
     def __init__(self, function: Any) -> None:
-        self.function = function
+        self.function, self._source = function, functools.partial(definition, function)
         self.scope = next(iter(function.blocks.values())).scope
 
     def run(self) -> None:
@@ -53,29 +55,23 @@ class Unfolder:
         ir_utils.fixup_var_define_in_scope(self.function.blocks)
         guard_unset(self.function)
 
-    def _statements(self) -> list[Any]:
-        return [s for block in self.function.blocks.values() for s in block.body]
-
     def _calls(self) -> Iterator[tuple[Any, int]]:
         for block in self.function.blocks.values():
             for i, statement in enumerate(block.body):
-                if _op(getattr(statement, "value", None)) == "call":
+                if op_of(getattr(statement, "value", None)) == "call":
                     yield block, i
-
-    def _source(self, variable: Any) -> Any:
-        return ir_utils.guard(ir_utils.get_definition, self.function, variable)
 
     def _value(self, variable: Any) -> Any:
         """A constant, a global or a module's attribute. Otherwise None."""
         source = self._source(variable)
-        if _op(source) == "getattr":
+        if op_of(source) == "getattr":
             return getattr(self._value(source.value), source.attr, None)
         return source.value if isinstance(source, ir.Const | ir.Global | ir.FreeVar) else None
 
     def _inline(self, block: Any, i: int) -> bool:
         call = block.body[i].value
         callee = self._source(call.func)
-        if _op(callee) == "make_function":
+        if op_of(callee) == "make_function":
             is_plain = not (call.kws or call.vararg or callee.defaults)
             if not is_plain or len(call.args) != callee.code.co_argcount:
                 what = "a function inside another is called with defaults, keywords or *"
@@ -83,10 +79,12 @@ class Unfolder:
             cells = self._source(callee.closure).items if callee.closure is not None else ()
             self._paste(block, i, callee.code, self.function.func_id.func.__globals__, cells)
             return True
-        name = self._value(call.func) or (callee.attr if _op(callee) == "getattr" else None)
+        name = self._value(call.func)
+        if name is None and op_of(callee) == "getattr":
+            name = callee.attr
         keywords = [None, *(keyword for keyword, _ in call.kws)]
         for (function, keyword), template in templates.TEMPLATES.items():
-            if (function is name or name == "sort" == function) and keyword in keywords:
+            if function == name and keyword in keywords:
                 call.args = [callee.value, *call.args] if name == "sort" else call.args
                 self._paste_template(block, i, template)
                 return True
@@ -102,7 +100,7 @@ class Unfolder:
         given.apply_defaults()
         call.args, call.kws = list(given.arguments.values()), ()
         if not isinstance(call.args[-1], ir.Var):
-            call.args[-1] = inlining.assign(block, i, ir.Const(call.args[-1], call.loc), call.loc)
+            call.args[-1] = assign(block, i, ir.Const(call.args[-1], call.loc), call.loc)
             i += 1
         for pasted in self._paste(block, i, template.__code__, vars(templates)):
             for statement in pasted.body:  # A refusal should name the user's line.
@@ -124,11 +122,11 @@ class Unfolder:
     def _reader(self, block: Any, call: Any, code: Any) -> tuple[int, Any]:
         """The place of the one statement that reads a generator, and where that stops reading."""
         name = call.target.name
-        readers = [s for s in self._statements() if name in {v.name for v in s.list_vars()}]
+        readers = [s for s in all_of(self.function) if name in {v.name for v in s.list_vars()}]
         for i, s in enumerate(block.body if len(readers) == 1 else ()):
-            if s is readers[0] and _op(s.value) == "exhaust_iter":
+            if s is readers[0] and op_of(s.value) == "exhaust_iter":
                 return i, None
-            if s is readers[0] and _op(s.value) == "call" and self._value(s.value.func) in _STOPS:
+            if s is readers[0] and op_of(s.value) == "call" and self._value(s.value.func) in _STOPS:
                 # A key and the generator take turns, which shows if both draw from rng.
                 calls = any(
                     "CALL" in step.opname
@@ -147,7 +145,7 @@ class Unfolder:
                 value: Any = getattr(s, "value", None)
                 if isinstance(s, ir.SetItem) and isinstance(key := self._value(s.index), str):
                     block.body[i] = ir.SetAttr(s.target, repr(key), s.value, s.loc)
-                elif _op(value) == "getitem" and isinstance(key := self._value(value.index), str):
+                elif op_of(value) == "getitem" and isinstance(key := self._value(value.index), str):
                     s.value = ir.Expr.getattr(value.value, repr(key), s.loc)
                 elif isinstance(value, ir.Global) and isinstance(value.value, Inherited):
                     own = self.scope.get_exact(self.function.arg_names[0])
@@ -157,21 +155,23 @@ class Unfolder:
         """What is left of the functions that were inlined."""
         functions = [
             s
-            for s in self._statements()
-            if isinstance(s, ir.Assign) and _op(self._source(s.target)) == "make_function"
+            for s in all_of(self.function)
+            if isinstance(s, ir.Assign) and op_of(self._source(s.target)) == "make_function"
         ]
         names = {s.target.name for s in functions}
-        for s in self._statements():
+        for s in all_of(self.function):
             is_own = isinstance(s, ir.Assign) and (
-                s.target.name in names or _op(s.value) == "build_tuple"
+                s.target.name in names or op_of(s.value) == "build_tuple"
             )
             if not is_own and names & {variable.name for variable in s.list_vars()}:
                 what = "a function that is defined inside another is passed on"
                 raise refusal(what, "call it where it is defined, or make it a method", s.loc)
         cells = {
-            s.value.closure.name for s in functions if _op(s.value) and s.value.closure is not None
+            s.value.closure.name
+            for s in functions
+            if op_of(s.value) and s.value.closure is not None
         }
-        for s in self._statements():
+        for s in all_of(self.function):
             if not isinstance(s, ir.Assign):
                 continue
             is_template = any(
@@ -185,15 +185,11 @@ class Unfolder:
         for block in self.function.blocks.values():
             for s in [s for s in block.body if isinstance(s, ir.EnterWith)]:
                 call = self._source(s.contextmanager)
-                is_quiet = _op(call) == "call" and self._value(call.func) is np.errstate
+                is_quiet = op_of(call) == "call" and self._value(call.func) is np.errstate
                 if not is_quiet or {self._value(v) for _, v in call.kws} - {"ignore", "warn"}:
                     raise refusal("a with statement does not compile", "take it out", s.loc)
                 parts = call, self._source(call.func)
-                for made in self._statements():
+                for made in all_of(self.function):
                     if any(getattr(made, "value", None) is part for part in parts):
                         made.value = ir.Const(None, s.loc)
             block.body = [s for s in block.body if not isinstance(s, ir.EnterWith | ir.PopBlock)]
-
-
-def _op(value: Any) -> str | None:
-    return value.op if isinstance(value, ir.Expr) else None

@@ -8,7 +8,7 @@ from typing import Any
 from numba.core import analysis, ir, ir_utils
 
 from freeriding.jit.fragments import primitive
-from freeriding.jit.inlining import assign
+from freeriding.jit.statements import assign
 
 
 @primitive
@@ -27,11 +27,12 @@ def guard_unset(function: Any) -> None:
             for i, s in reversed(list(enumerate(block.body))):
                 is_set = isinstance(s, ir.Assign) and s.target.name == name
                 if is_set:
-                    s.may_be_skipped = True
+                    s.may_be_skipped = True  # So an array there may be needed on a later turn.
                     block.body.insert(i + 1, ir.Assign(ir.Const(True, s.loc), flag, s.loc))
                 if is_saved and isinstance(getattr(s, "value", None), ir.Var):
                     continue
-                if [variable.name for variable in s.list_vars()].count(name) > is_set:
+                mentions = [variable.name for variable in s.list_vars()].count(name)
+                if mentions > (1 if is_set else 0):
                     check = assign(block, i, ir.Global("require", _require, s.loc), s.loc)
                     assign(block, i + 1, ir.Expr.call(check, [flag], (), s.loc), s.loc)
     function._definitions = ir_utils.build_definitions(function.blocks)
@@ -46,10 +47,8 @@ def _saved(code: CodeType) -> set[str]:
 def _maybe_unset(blocks: Any) -> list[str]:
     uses, flow = analysis.compute_use_defs(blocks), analysis.compute_cfg_from_blocks(blocks)
     found = []
-    for name in sorted(set().union(*uses.usemap.values())):
-        unset = [min(blocks)] * (
-            "$" not in name
-        )  # the blocks that a path reaches without setting it
+    for name in sorted(name for name in set().union(*uses.usemap.values()) if "$" not in name):
+        unset = [min(blocks)]  # the blocks that a path reaches without setting it
         for label in unset:
             if name in uses.usemap[label]:
                 found.append(name)

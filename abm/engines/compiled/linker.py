@@ -19,7 +19,7 @@ from freeriding.errors import CannotCompile
 from freeriding.jit import numpy_loops, references, refusals
 from freeriding.jit.blocks import Words
 from freeriding.jit.fragments import NO_WRAPPERS, digest
-from freeriding.jit.kinds import Needs
+from freeriding.jit.kinds import NeedsType
 from freeriding.jit.layout import Layout
 from freeriding.jit.objects import Method
 from freeriding.jit.pointers import address_of
@@ -81,7 +81,7 @@ def _link(kind: type, template: Any, lay_out: Callable[..., Layout], **others: A
                 ):
                     kernel = _kernel(template, SUBJECT=layout.type, RNG=_rng(), **others)
                     return Linked(address_of(kernel), layout.objects)
-            except Needs as needed:
+            except NeedsType as needed:
                 needed.add_to(learned)
     except Exception as error:  # numba has many ways to give up, not all of them its own errors
         cause = refusals.reason(
@@ -96,7 +96,7 @@ def _failure_to_choose(layout: Layout, time: Any) -> Exception | None:
         try:
             method.function.compile((layout.type, typeof(Turn(0, time(0))), _rng()))
         except Exception as error:
-            return None if isinstance(error, Needs) else error
+            return None if isinstance(error, NeedsType) else error
     elif time:
         return TypingError(str(method))
     return None

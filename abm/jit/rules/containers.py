@@ -30,17 +30,21 @@ from freeriding.jit.rules.table import (
     of,
     rule,
 )
-from freeriding.model import policy
+from freeriding.model import policy, rng
 
 DEQUE, DEFAULTDICT, FIXED, SLICE = {"deque"}, {"defaultdict"}, {"sequence"}, {"slice"}
-_LOOPS = ARRAY | LIST | FIXED | TUPLE | DICT | {"range", "iterator"}  # numba can loop over these.
+_LOOPS = (
+    ARRAY | LIST | FIXED | TUPLE | DICT | {"range", "iterator", "view"}
+)  # numba can loop over these.
 _ROW = of(SCALAR, "vector", "sequence", "tuple") | LIST | {"range"}
+NESTED = {"nested list"}  # of arrays, lists or other things that numba counts the uses of
 _KEY = SCALAR | TEXT | TUPLE
 
-# These change their first operand, so it cannot be made a list first.
+# These change their first operand, so it cannot be made a list or an array first.
 MUTATORS = {
     *(".append", ".appendleft", ".extend", ".insert", ".pop", ".popleft", ".remove", ".clear"),
     *(".reverse", ".sort", ".setdefault", ".fill", ".__setitem__", op.setitem, op.delitem, op.iadd),
+    *(np.fill_diagonal, np.add.at, rng.rearrange),
 }
 
 native(["getiter", iter], _LOOPS | ITEMS)
@@ -53,14 +57,15 @@ for _count in 1, 2, 3:
 native([len], LIST | FIXED | TUPLE | DICT | {"range"})
 rule([bool], LIST | FIXED | TUPLE | DICT | DEQUE | DEFAULTDICT)(lambda items: len(items) > 0)
 rule([list], _LOOPS)(primitive(lambda items: [item for item in items]))  # noqa: C416
-rule([reversed], ITEMS)(lambda items: items[::-1])
+rule([reversed], ARRAY)(lambda items: items[::-1])
+rule([reversed], {"range"})(
+    primitive(lambda r: range(r.start + (len(r) - 1) * r.step, r.start - r.step, -r.step))
+)
 
 # Lists and tuples
 native([op.getitem], LIST | FIXED | TUPLE, INT)
 native([op.getitem], LIST, SLICE)
 native([op.setitem], LIST | FIXED, INT, ANY)
-native([op.setitem], LIST, SLICE, LIST)
-native([op.delitem], LIST, INT | SLICE)
 native([op.mul], LIST, INT)
 native([op.mul], INT, LIST)
 native([op.add], LIST, LIST)
@@ -68,12 +73,54 @@ native([op.eq, op.ne, op.lt, op.le, op.gt, op.ge], TUPLE, TUPLE)
 native([".append"], LIST, ANY)
 native([".extend"], LIST, ITEMS)
 native([".insert"], LIST, INT, ANY)
-native([".pop", ".clear", ".reverse"], LIST)
-native([".pop"], LIST, INT)
+native([".pop", ".reverse"], LIST)
 rule([".copy"], LIST | FIXED)(lambda items: list(items))
 
 
-@rule([op.iadd], LIST, ITEMS)
+@primitive
+def _span(items: list[Any], at: slice) -> tuple[int, int]:
+    start, stop, step = at.indices(len(items))
+    if step != 1:
+        raise ValueError("a slice of a list has a step, and is replaced or deleted; use a loop")
+    return start, max(start, stop)
+
+
+@rule([op.delitem], NESTED, SLICE)
+def _delete(items: list[Any], at: slice) -> None:
+    """numba's own leaves copies of the items that it moves, and frees them again later."""
+    start, stop = _span(items, at)
+    for i in range(stop, len(items)):
+        items[i - stop + start] = items[i]
+    for _ in range(start, stop):
+        items.pop()
+
+
+@rule([".pop"], NESTED, INT)
+def _pop_at(items: list[Any], place: int) -> Any:
+    item, start = items[place], place % len(items)
+    del items[start : start + 1]
+    return item
+
+
+@rule([".clear"], LIST)
+def _empty(items: list[Any]) -> None:
+    del items[:]
+
+
+@rule([op.setitem], LIST, SLICE, LIST)
+def _replace(items: list[Any], at: slice, others: list[Any]) -> None:
+    start, stop = _span(items, at)
+    rest = others + items[stop:]
+    del items[start:]
+    items.extend(rest)
+
+
+native([op.delitem], LIST, SLICE)
+native([".pop"], LIST, INT)
+rule([op.delitem], LIST, INT)(lambda items, place: items.pop(place))
+
+
+@rule([op.iadd], LIST, LIST)
 def _extend(items: list[Any], more: list[Any]) -> list[Any]:
     items.extend(more)
     return items
@@ -102,10 +149,12 @@ def _comparable(value: Any) -> Any:
 
 
 rule([_comparable], _KEY)(_comparable)
-rule([_place], _ROW | TUPLE, _KEY)(_place)
+rule([_place], _ROW | TUPLE | {"iterator"}, _KEY)(_place)
 native([op.contains], DICT, _KEY)
 rule([op.contains], DEFAULTDICT, _KEY)(lambda items, key: key in items.entries)
-rule([op.contains], _ROW | TUPLE | ITEMS, _KEY)(lambda items, value: _place(items, value) >= 0)
+rule([op.contains], _ROW | TUPLE | ITEMS | {"iterator"}, _KEY)(
+    lambda items, value: _place(items, value) >= 0
+)
 
 
 @rule([".index"], LIST | FIXED, _KEY)

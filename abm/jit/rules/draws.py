@@ -7,7 +7,6 @@ import numpy as np
 
 from freeriding.jit.fragments import primitive
 from freeriding.jit.memory import elementwise, new, reshaped, stack_room, write
-from freeriding.jit.rules.containers import MUTATORS
 from freeriding.jit.rules.table import (
     ARRAY,
     INT,
@@ -76,7 +75,6 @@ rule([rng.taken], ARRAY, INTS, INT)(lambda items, places, axis: items[places])
 rule([rng.rearrange], ARRAY, INTS, INT)(
     lambda items, order, axis: op.setitem(items, ..., items[order])
 )
-MUTATORS.add(rng.rearrange)
 
 
 @rule([rng.rearrange], LIST, INTS, INT)

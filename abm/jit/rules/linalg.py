@@ -25,7 +25,7 @@ from freeriding.jit.rules.table import (
     rule,
 )
 
-VECTOR, MATRIX, STACK = {"float vector"}, {"float matrix"}, {"float tensor"}
+_VECTOR, _MATRIX, _STACK = {"float vector"}, {"float matrix"}, {"float tensor"}
 _MATMUL = [op.matmul, np.matmul]
 
 
@@ -68,7 +68,7 @@ def _product(a: np.ndarray, b: np.ndarray, room: Any) -> np.ndarray:
 
 
 def _multiplies(left: set[str], right: set[str], shape: Any) -> None:
-    second = _column if right == VECTOR else _stack
+    second = _column if right == _VECTOR else _stack
     kept = primitive(shape)
 
     @rule(_MATMUL, left, right)
@@ -78,14 +78,14 @@ def _multiplies(left: set[str], right: set[str], shape: Any) -> None:
         return reshaped(out, kept(out.shape), None)
 
 
-_multiplies(MATRIX, VECTOR, lambda s: s[1:2])
-_multiplies(VECTOR, MATRIX, lambda s: s[2:])
-_multiplies(MATRIX, MATRIX, lambda s: s[1:])
-_multiplies(STACK, VECTOR, lambda s: s[:2])
-_multiplies(VECTOR, STACK, lambda s: (s[0], s[2]))
-_multiplies(STACK, MATRIX | STACK, lambda s: s)
-_multiplies(MATRIX, STACK, lambda s: s)
-rule(_MATMUL, VECTOR, VECTOR)(
+_multiplies(_MATRIX, _VECTOR, lambda s: s[1:2])
+_multiplies(_VECTOR, _MATRIX, lambda s: s[2:])
+_multiplies(_MATRIX, _MATRIX, lambda s: s[1:])
+_multiplies(_STACK, _VECTOR, lambda s: s[:2])
+_multiplies(_VECTOR, _STACK, lambda s: (s[0], s[2]))
+_multiplies(_STACK, _MATRIX | _STACK, lambda s: s)
+_multiplies(_MATRIX, _STACK, lambda s: s)
+rule(_MATMUL, _VECTOR, _VECTOR)(
     primitive(lambda x1, x2, room: _product(_stack(x1), _column(x2), room)[0, 0, 0])
 )
 rule(_MATMUL, INTS | BOOLS, FLOATS)(lambda x1, x2: x1.astype(float) @ x2)
@@ -109,22 +109,22 @@ def _packed(a: np.ndarray) -> np.ndarray:
 
 _FLAT = of(NUMBER | {"bool"}, "vector", "matrix")
 rule([_packed], _FLAT)(_packed)
-rule([np.dot, ".dot"], VECTOR | MATRIX, _FLAT)(lambda a, b: _packed(a) @ _packed(b))
-rule([np.dot, ".dot"], _FLAT, VECTOR | MATRIX)(lambda a, b: _packed(a) @ _packed(b))
+rule([np.dot, ".dot"], _VECTOR | _MATRIX, _FLAT)(lambda a, b: _packed(a) @ _packed(b))
+rule([np.dot, ".dot"], _FLAT, _VECTOR | _MATRIX)(lambda a, b: _packed(a) @ _packed(b))
 rule([np.dot], NUMBER, VALUE)(lambda a, b: a * b)
-rule([np.inner], VECTOR, VECTOR)(lambda a, b: np.dot(a, b))
+rule([np.inner], _VECTOR, _VECTOR)(lambda a, b: np.dot(a, b))
 
 
-@rule([np.linalg.norm], VECTOR | {"int vector"}, NONE)
+@rule([np.linalg.norm], _VECTOR | {"int vector"}, NONE)
 def _length(x: np.ndarray, ord: None = None) -> float:
     items = 1.0 * x
     return np.sqrt(items @ items)
 
 
-rule([np.linalg.norm], MATRIX | STACK)(lambda x: np.linalg.norm(in_memory_order(x)))
+rule([np.linalg.norm], _MATRIX | _STACK)(lambda x: np.linalg.norm(in_memory_order(x)))
 
 
-@rule([np.linalg.norm], VECTOR, NUMBER)
+@rule([np.linalg.norm], _VECTOR, NUMBER)
 def _norm(x: np.ndarray, ord: float) -> Any:
     if ord != 1 and ord != 2 and ord != math.inf:
         raise ValueError("a norm's ord is not 1, 2 or inf")
@@ -155,7 +155,7 @@ def _solved(out: np.ndarray) -> np.ndarray:
 def _of_a_matrix(function: Any, ufunc: Any) -> None:
     run = loop(ufunc, "mm", "mm")
 
-    @rule([function], MATRIX | STACK)
+    @rule([function], _MATRIX | _STACK)
     @primitive
     def apply(a: np.ndarray, room: Any) -> np.ndarray:
         given, out = _square(a), new(a.shape, np.float64, room)
@@ -180,7 +180,7 @@ def _solutions(a: np.ndarray, b: np.ndarray, room: Any) -> np.ndarray:
 
 
 def _solves(left: set[str], right: set[str], shape: Any) -> None:
-    second = _column if right == VECTOR else _stack
+    second = _column if right == _VECTOR else _stack
     kept = primitive(shape)
 
     @rule([np.linalg.solve], left, right)
@@ -190,13 +190,13 @@ def _solves(left: set[str], right: set[str], shape: Any) -> None:
         return reshaped(out, kept(out.shape), None)
 
 
-_solves(MATRIX, VECTOR, lambda s: s[1:2])
-_solves(MATRIX, MATRIX, lambda s: s[1:])
-_solves(STACK, VECTOR, lambda s: s[:2])
-_solves(STACK, MATRIX | STACK, lambda s: s)
+_solves(_MATRIX, _VECTOR, lambda s: s[1:2])
+_solves(_MATRIX, _MATRIX, lambda s: s[1:])
+_solves(_STACK, _VECTOR, lambda s: s[:2])
+_solves(_STACK, _MATRIX | _STACK, lambda s: s)
 
 
-@rule([np.linalg.det], MATRIX)
+@rule([np.linalg.det], _MATRIX)
 @primitive
 def _determinant(a: np.ndarray, room: Any) -> float:
     out = new(1, np.float64, room)

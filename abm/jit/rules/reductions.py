@@ -154,6 +154,7 @@ def _product(a: np.ndarray) -> Any:
 
 
 _run_add = loop(np.add)
+_BUFFER, _IGNORES_BUFFER = np.getbufsize(), np.lib.NumpyVersion(np.__version__) >= "2.3.0"
 
 
 @rule([np.sum, ".sum"], {"float vector"})
@@ -164,6 +165,8 @@ def _in_pairs(a: np.ndarray) -> float:
         return in_order(a)
     cell = new(1, np.float64, stack_room())
     cell[0] = 0.0
+    if len(a) > _BUFFER and not _IGNORES_BUFFER:
+        raise ValueError("this NumPy sums so many numbers in pieces; upgrade it to 2.3")
     _run_add((cell, a, cell), (len(a),), (0, a.strides[0], 0))
     return cell[0]
 

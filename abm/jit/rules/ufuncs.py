@@ -134,10 +134,11 @@ for _ufunc, _operators, _operands in (
     (np.negative, [op.neg], REAL),
     (np.abs, [abs], REAL),
     (np.logical_not, [op.invert], TRUTH),
-    *((each, [], REAL) for each in (np.sqrt, np.square, np.sign, np.isnan, np.isinf, np.isfinite)),
+    *((each, [], REAL) for each in (np.sqrt, np.square, np.isnan, np.isinf, np.isfinite)),
     *((each, [], FLOAT | FLOATS) for each in (np.floor, np.ceil, np.rint)),
 ):
     rule(_operators, _operands - SCALAR)(rule([_ufunc], _operands)(elementwise(_ufunc, 1)))
+rule([np.sign], REAL)(elementwise(primitive(lambda x: np.sign(x) + 0), 1))  # never −0.0
 rule([np.reciprocal], FLOAT | FLOATS)(lambda x: np.divide(1.0, x))
 rule([np.round, ".round"], FLOAT | FLOATS)(lambda a: np.rint(a))
 
@@ -162,6 +163,13 @@ def _is_close(a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8) -> Any:
 as_floats = elementwise(primitive(lambda x: 1.0 * x), 1)
 
 
+@primitive
+def _require_forwards(x: Any) -> None:
+    """On some processors NumPy has other code, with other last bits, for a negative stride."""
+    if min((0,) + np.asarray(x).strides) < 0:  # noqa: RUF005
+        raise ValueError("exp, log or a power is taken of a reversed array; add .copy() to it")
+
+
 def _by_numpy(ufunc: np.ufunc) -> None:
     run = loop(ufunc)
 
@@ -176,6 +184,7 @@ def _by_numpy(ufunc: np.ufunc) -> None:
     @rule([ufunc], NUMBERS)
     @primitive
     def of_array(x: np.ndarray, room: Any) -> np.ndarray:
+        _require_forwards(x)
         out = as_floats(x, room)
         run((out, out), (out.size,), (8, 8))
         return out
@@ -211,6 +220,7 @@ rule([_raised], WHOLE, WHOLE)(_raised)
 @rule([np.power], NUMBERS, NUMBER)
 @primitive
 def _to_one_power(x1: np.ndarray, x2: float, room: Any) -> np.ndarray:
+    _require_forwards(x1)
     bases, exponent = as_floats(x1, stack_room()), new(1, np.float64, stack_room())
     out, exponent[0] = as_floats(x1, room), x2
     _run_power((bases, exponent, out), (out.size,), (8, 0, 8))
@@ -225,6 +235,8 @@ def _one_power(x1: float, x2: float) -> float:
 @rule([np.power, op.pow], REAL, NUMBERS)
 @primitive
 def _to_many_powers(x1: Any, x2: np.ndarray, room: Any) -> np.ndarray:
+    _require_forwards(x1)
+    _require_forwards(x2)
     bases, exponents = _first(x1, x2, stack_room()), _second(x1, x2, stack_room())
     if x2.size < bases.size:  # NumPy takes shortcuts where its loop sees only one exponent.
         raise ValueError("an array of exponents is broadcast; give it the full shape")
