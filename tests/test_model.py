@@ -8,7 +8,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import alone, arms_pulled, assert_agrees, assert_same, on_both_engines
+from helpers import alone, arms_pulled, assert_agrees, assert_same, on_both_engines, refused
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -113,6 +113,61 @@ def test_the_engines_agree_when_an_observer_falls_far_behind():
         "slow": fr.Agent(SCRIBES[1], context=(1, 0), rate=0.4),
     }
     on_both_engines(fr.Scenario(ARMS, agents, nx.Graph([("slow", "fast")]), horizon=10))
+
+
+@pytest.mark.parametrize("rates", [[1], [None, None, 0.5, 3]])
+def test_the_engines_agree_on_arrivals_that_fill_blocks_across_replications(rates):
+    """Those without a rate arrive at the same instant, and must not hear of each other then."""
+    graph, policies = nx.wheel_graph(7), [POOLERS[1], POOLERS[1], SCRIBES[1]]
+    graph.edges[0, 1]["delay"] = 1
+    agents = {
+        i: fr.Agent(policies[i % 3], context=(1, i / 7), rate=rates[i % len(rates)]) for i in graph
+    }
+    on_both_engines(fr.Scenario(ARMS, agents, graph, horizon=12), reps=70, hindsight=True)
+
+
+class Doomed(fr.Policy):
+    """Goes wrong at one stage of its third pull, if its context says so."""
+
+    needs = {"actions"}
+
+    def __init__(self, stage):
+        self.stage = stage
+
+    def start(self, view):
+        self.doomed, self.n = bool(view.context[0]), 0
+
+    def fails(self, stage):
+        return self.doomed and self.stage == stage and self.n == 3
+
+    def observe(self, pull):
+        if self.fails(0) and pull.source == fr.SELF:
+            raise ValueError("doomed")
+
+    def choose(self, turn, rng):
+        self.n = turn.n
+        if self.fails(1):
+            raise ValueError("doomed")
+        return 7 if self.fails(2) else int(self.fails(3))
+
+
+class SecondIsInfinite(fr.Arms):
+    def means(self, context):
+        return [0, 0]
+
+    def draw(self, arm, context, rng):
+        return math.inf if arm else 0.0
+
+
+@pytest.mark.parametrize("stage", range(4))
+def test_a_failure_among_arrivals_names_its_own_agent_and_time(stage):
+    def town(stage):
+        agents = {i: fr.Agent(Doomed(stage), context=[i == 20], rate=1) for i in range(40)}
+        return fr.Scenario(SecondIsInfinite(), agents, nx.cycle_graph(40), horizon=20)
+
+    t = fr.run(town(-1), reps=1, trace=True).pulls.query("agent == 20").t.iloc[2]
+    with refused(f"20's policy Doomed.* in round {t}"):
+        fr.run(town(stage), reps=1, engine="compiled")
 
 
 def test_a_log_that_must_grow_takes_fewer_replications_at_a_time(monkeypatch):

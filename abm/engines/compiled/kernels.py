@@ -1,7 +1,7 @@
 """The only code that is compiled anew for each class of policy or of arms.
 
-A kernel does one small thing for each agent of a block. The agents do not depend on each other
-within a round, so the processor overlaps their work, which it cannot do for one agent's rounds.
+A kernel does one small thing for each agent of a block. Their pulls do not depend on each other,
+so the processor overlaps their work, which it cannot do for one agent's rounds.
 """
 
 import functools
@@ -33,6 +33,7 @@ AGENT = np.dtype(
 # A pull that is being made. It is the agent's pull number `count` of this arm, and its reward is
 # drawn from the stream `key`.
 MOVE = np.dtype([(name, "i8") for name in ("arm", "key", "count")] + [("reward", "f8")])
+TURN = np.dtype([("n", "i8"), ("t", "f8")])  # of an agent that arrives at a time of its own
 # A Pull for the agent in a slot; or a Batch, with its count in `source` and its total in `reward`
 DELIVERY = np.dtype(
     [("slot", "u4"), ("arm", "u4"), ("source", "i8"), ("reward", "f8"), ("t", "f8")]
@@ -47,6 +48,8 @@ WORKSPACE = np.dtype(
     [
         ("n", "i8"),
         ("t", "f8"),
+        ("staggered", "i8"),  # whether each slot has an n and a t of its own, in `turns`
+        ("turns", TURN, SLOTS),
         ("moves", MOVE, SLOTS),
         ("inbox", DELIVERY, INBOX),
         ("waiting", "u8"),  # how many deliveries the inbox holds
@@ -80,9 +83,19 @@ def shown(sees: int, arm: int, reward: float) -> tuple[int, float]:
     return arm if sees & ACTIONS else HIDDEN, reward if sees & REWARDS else math.nan
 
 
+@inline
+def attend_to(workspace: Any, agents: np.ndarray, slot: int, staggered: bool) -> None:
+    """Make the workspace's row, n and t those of the agent in a slot."""
+    workspace.row = agents[slot].row
+    if staggered:
+        workspace.n, workspace.t = workspace.turns[slot].n, workspace.turns[slot].t
+
+
 def call_policy(stage: int, workspace: Any, agents: np.ndarray) -> int:
     """Hand the policies their neighbours' pulls, ask for their arms, or tell them their rewards."""
     n, t = workspace.n, TIME(workspace.t)
+    # As a constant, this lets the compiler take a policy's ln n out of the loop over a round.
+    staggered = isinstance(t, float)
     if READS_LOG and stage == DELIVER:  # A constant, so numba types only the branch that is taken.
         due = workspace.due
         arms, rewards = pointer_to(LOGGED, due.arms), pointer_to(np.float64, due.rewards)
@@ -99,8 +112,8 @@ def call_policy(stage: int, workspace: Any, agents: np.ndarray) -> int:
     elif not READS_LOG and stage == DELIVER:
         for i in range(workspace.waiting):
             delivery = workspace.inbox[i]
-            agent = agents[delivery.slot]
-            workspace.row, policy = agent.row, object_at(SUBJECT, agent.policy)
+            policy = object_at(SUBJECT, agents[delivery.slot].policy)
+            attend_to(workspace, agents, delivery.slot, staggered)
             arm: Any = np.int64(delivery.arm)
             if POOLS:
                 policy.pool(Batch(arm, delivery.source, delivery.reward))
@@ -108,23 +121,26 @@ def call_policy(stage: int, workspace: Any, agents: np.ndarray) -> int:
                 policy.observe(Pull(delivery.source, arm, delivery.reward, TIME(delivery.t)))
     elif stage == CHOOSE:
         for slot in range(len(agents)):
-            agent = agents[slot]
-            workspace.row, policy = agent.row, object_at(SUBJECT, agent.policy)
+            agent, policy = agents[slot], object_at(SUBJECT, agents[slot].policy)
+            attend_to(workspace, agents, slot, staggered)
+            if staggered:
+                n, t = workspace.n, TIME(workspace.t)
             rng = new_object(RNG, (agent.coins, n, 0))
             workspace.moves[slot].arm = _integer(policy.choose(Turn(n, t), rng))
     else:
         for slot in range(len(agents)):
-            agent, move = agents[slot], workspace.moves[slot]
-            workspace.row, policy = agent.row, object_at(SUBJECT, agent.policy)
-            policy.observe(Pull(SELF, move.arm, move.reward, t))
+            move, policy = workspace.moves[slot], object_at(SUBJECT, agents[slot].policy)
+            attend_to(workspace, agents, slot, staggered)
+            policy.observe(Pull(SELF, move.arm, move.reward, TIME(workspace.t)))
     return 0
 
 
 def draw(arms: int, workspace: Any, agents: np.ndarray) -> int:
     """Give each move its reward."""
+    staggered = workspace.staggered
     for slot in range(len(agents)):
-        agent, move = agents[slot], workspace.moves[slot]
-        workspace.row, context = agent.row, object_at(HOLDER, agent.context).context
+        move, context = workspace.moves[slot], object_at(HOLDER, agents[slot].context).context
+        attend_to(workspace, agents, slot, staggered)
         rng = new_object(RNG, (move.key, move.count, 0))
         move.reward = 1.0 * object_at(SUBJECT, arms).draw(move.arm, context, rng)
         if not math.isfinite(move.reward):

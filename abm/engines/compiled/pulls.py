@@ -17,6 +17,7 @@ from freeriding.engines.compiled.kernels import (
     KERNEL,
     LEARN,
     UNPUBLISHED,
+    attend_to,
     inline,
 )
 from freeriding.jit.pointers import call_at
@@ -58,13 +59,14 @@ class Inexact(Exception):
 @inline
 def pull(accounts: Accounts, cohort: Any, agents: np.ndarray) -> None:
     """Choose, draw, learn and account. The moves then hold what others may see."""
-    workspace = accounts.workspace
+    workspace, staggered = accounts.workspace, accounts.workspace.staggered
     call_at(cohort.call_policy, KERNEL, (CHOOSE, workspace, agents))
     for slot in range(len(agents)):
         move, row = workspace.moves[slot], agents[slot].row
         arm = np.uint64(move.arm)  # a negative one is then too large
         if arm >= np.uint64(accounts.counts.shape[1]):
-            workspace.row, workspace.refused = row, move.arm
+            attend_to(workspace, agents, slot, staggered)
+            workspace.refused = move.arm
             raise BadArm
         move.count = accounts.counts[row, arm] = accounts.counts[row, arm] + 1
         move.key = stream(agents[slot].key, FIRST_ARM + move.arm)
@@ -73,6 +75,7 @@ def pull(accounts: Accounts, cohort: Any, agents: np.ndarray) -> None:
 
     for slot in range(len(agents)):
         move, agent = workspace.moves[slot], agents[slot]
+        attend_to(workspace, agents, slot, staggered)
         accounts.earned[agent.row] += move.reward
         published = is_published(stream(agent.key, PUBLISHING), workspace.n, agent.share)
         if workspace.n <= accounts.trace.shape[1]:
@@ -89,12 +92,10 @@ def look_back(accounts: Accounts, cohort: Any, agents: np.ndarray) -> None:
     workspace = accounts.workspace
     for arm in range(accounts.hindsight.shape[1]):
         for slot in range(len(agents)):
+            attend_to(workspace, agents, slot, workspace.staggered)
             move = workspace.moves[slot]
-            move.arm, move.key, move.count = (
-                arm,
-                stream(agents[slot].key, FIRST_ARM + arm),
-                workspace.n,
-            )
+            move.arm, move.count = arm, workspace.n
+            move.key = stream(agents[slot].key, FIRST_ARM + arm)
         call_at(cohort.draw, KERNEL, (cohort.arms, workspace, agents))
         for slot in range(len(agents)):
             accounts.hindsight[agents[slot].row, arm] += workspace.moves[slot].reward
@@ -122,6 +123,20 @@ def pooled_for(accounts: Accounts, slot: int, arm: int) -> Any:
     cell = np.uint64(slot * accounts.counts.shape[1] + arm)
     accounts.touched[cell >> np.uint64(6)] |= np.uint64(1) << (cell & np.uint64(63))
     return accounts.sums[cell]
+
+
+@inline
+def may_round(reward: float) -> bool:
+    """Sums of small whole numbers, such as clicks and stars, are exact as they are."""
+    return (reward != np.floor(reward)) | (abs(reward) > 2**10)
+
+
+@inline
+def add_pull(into: Any, reward: float, rounding: bool) -> None:
+    if rounding:
+        add(into, 1.0, reward)
+    else:
+        into.count, into.total = into.count + 1, into.total + reward
 
 
 @inline
@@ -167,6 +182,6 @@ def _rounded(workspace: Any, agents: np.ndarray, pooled: Any) -> float:
     if pooled.error_bound:
         slack = pooled.error_bound + 2 * abs(pooled.error) * ULP
         if pooled.total + (pooled.error - slack) != pooled.total + (pooled.error + slack):
-            workspace.row = agents[pooled.slot].row
+            attend_to(workspace, agents, pooled.slot, workspace.staggered)
             raise Inexact
     return pooled.total + pooled.error

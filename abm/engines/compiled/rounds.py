@@ -12,9 +12,11 @@ from freeriding.engines.compiled.pulls import (
     SUM,
     Accounts,
     add,
+    add_pull,
     clear,
     hand_over,
     look_back,
+    may_round,
     pooled_for,
     pull,
 )
@@ -68,10 +70,9 @@ def _ring(world: World, t: int) -> Any:
 
 @inline
 def _may_round(rewards: np.ndarray) -> bool:
-    """Sums of small whole numbers, such as clicks and stars, are exact as they are."""
     found = False
     for slot in range(len(rewards)):
-        found |= (rewards[slot] != np.floor(rewards[slot])) | (abs(rewards[slot]) > 2**10)
+        found |= may_round(rewards[slot])
     return found
 
 
@@ -85,7 +86,8 @@ def _deliver(world: World, block: Any, agents: np.ndarray, t: int) -> None:
             made = missed if is_new else t - bundle.lag
             if bundle.since <= made <= min(bundle.until, t - bundle.lag):
                 _follow(world, block, agents, bundle, made)
-    hand_over(world.accounts, block.cohort, agents)
+    if first < last:
+        hand_over(world.accounts, block.cohort, agents)
 
 
 @inline
@@ -105,15 +107,12 @@ def _follow(world: World, block: Any, agents: np.ndarray, bundle: Any, made: int
             own = block.first + link.slot
             if link.source and arms[own] != UNPUBLISHED:
                 add(pooled_for(accounts, link.slot, arms[own]), -1.0, -rewards[own])
-    elif block.cohort.pools and not accounts.workspace.rounding:
-        for link in links:
-            if arms[link.origin] != UNPUBLISHED:
-                pooled = pooled_for(accounts, link.slot, arms[link.origin])
-                pooled.count, pooled.total = pooled.count + 1, pooled.total + rewards[link.origin]
     elif block.cohort.pools:
-        for link in links:
-            if arms[link.origin] != UNPUBLISHED:
-                add(pooled_for(accounts, link.slot, arms[link.origin]), 1.0, rewards[link.origin])
+        rounding = accounts.workspace.rounding
+        for e in range(len(links)):  # An index gives a constant stride, which an iterator does not.
+            arm, reward = arms[links[e].origin], rewards[links[e].origin]
+            if arm != UNPUBLISHED:
+                add_pull(pooled_for(accounts, links[e].slot, arm), reward, rounding)
     else:
         due = accounts.workspace.due
         due.links, due.count, due.sees, due.made = links.ctypes.data, len(links), bundle.sees, made
