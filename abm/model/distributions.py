@@ -16,7 +16,8 @@ class Source:
 
 
 def _bits(rng: Source) -> int:
-    rng._used += 1
+    # The mask changes nothing, but spares the compiled sum its check for overflow.
+    rng._used = (rng._used & 0xFFFFFFFFFFFF) + 1
     return keyed(rng._key, rng._n, rng._used)
 
 
@@ -67,9 +68,13 @@ _EDGES, _HEIGHTS = _ziggurat(_TAIL, 256)
 
 
 def normal(rng: Source, loc: float, scale: float) -> float:
-    """Marsaglia and Tsang's ziggurat (2000)."""
     if scale < 0:
         raise ValueError("rng.normal needs scale >= 0")
+    return loc + scale * _standard_normal(rng)
+
+
+def _standard_normal(rng: Source) -> float:
+    """Marsaglia and Tsang's ziggurat (2000)."""
     while True:
         bits = _bits(rng)
         layer = bits & 255
@@ -81,7 +86,7 @@ def normal(rng: Source, loc: float, scale: float) -> float:
             break
         if _between(rng, _HEIGHTS[layer], _HEIGHTS[layer + 1]) < math.exp(-z * z / 2):
             break
-    return loc + scale * float(z)
+    return float(z)
 
 
 def _normal_tail(rng: Source) -> float:
@@ -92,17 +97,19 @@ def _normal_tail(rng: Source) -> float:
 
 
 def _gamma(rng: Source, shape: float) -> float:
-    """Marsaglia and Tsang's squeeze (2000), for a shape of at least 1."""
+    """Marsaglia and Tsang's method (2000), for a shape of at least 1."""
     d = shape - 1 / 3
     c = 1 / math.sqrt(9 * d)
     while True:
-        z = normal(rng, 0.0, 1.0)
-        v = 1 + c * z
-        if v > 0:
-            v, square, u = v * v * v, z * z, _unit(rng)
-            if u < 1 - 0.0331 * square * square:
+        z = _standard_normal(rng)
+        x = c * z
+        root = 1 + x
+        if root > 0:
+            v, square, u = root * root * root, z * z, fraction(rng)
+            # By Taylor's theorem this implies the next test, and it nearly always spares its logs.
+            if square * x * x < 12 * min(1.0, root) * u:
                 return d * v
-            if math.log(u) < square / 2 + d * (1 - v + math.log(v)):
+            if math.log(1 - u) < square / 2 + d * (1 - v + math.log(v)):
                 return d * v
 
 
