@@ -14,7 +14,7 @@ from freeriding import analysis, scenarios
 from freeriding.analysis import paper
 from freeriding.analysis.paper import claims, references
 from freeriding.analysis.paper.lab import Lab
-from freeriding.policies.standard import kl_limit
+from freeriding.policies.standard import kl_floor, kl_limit
 from freeriding.running.runner import Runner
 
 LAB = Lab(0, Runner(engine="compiled"))
@@ -119,6 +119,19 @@ def test_kl_limit_solves_its_equation(p, budget):
         return special.rel_entr(p, q) + special.rel_entr(1 - p, 1 - q) - budget
 
     assert kl_limit(p, budget) == pytest.approx(optimize.brentq(excess, p, 1 - 1e-15), abs=1e-7)
+
+
+def test_kl_limit_ends_within_rounding_of_1():
+    for budget in np.linspace(1, 1.7, 50):
+        assert 1 - 1e-10 < kl_limit(0.95, budget) <= 1
+
+
+@pytest.mark.parametrize("p", [0, 0.001, 0.1, 0.49, 0.5, 0.9, 0.999, 1])
+def test_kl_floor_is_a_little_within_the_budget(p):
+    for budget in np.logspace(-7, -0.5, 40) * (1 - p):
+        q = kl_floor(p, budget)
+        kl = special.rel_entr(p, q) + special.rel_entr(1 - p, 1 - q)
+        assert 0.6 * budget <= kl <= 1.001 * budget or q == kl_limit(p, budget)
 
 
 def test_lin_ucb_pulls_the_highest_bound():

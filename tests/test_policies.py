@@ -78,6 +78,25 @@ def test_ucb_pulls_the_highest_index():
         )
 
 
+class SolvesEveryArm(fr.KLUCB):
+    def choose(self, turn, rng):
+        for arm in range(len(self.samples.index)):
+            self.samples.index[arm] = self.limit(arm, math.log(turn.n))
+        return fr.argmax(self.samples.index, rng)
+
+
+@pytest.mark.parametrize(
+    "means", [[0.2, 0.5, 0.8], [0.5, 0.5, 0.5], [0, 0, 0.01], [0.99, 1, 1], [0.02, 0.9, 0.91]]
+)
+@pytest.mark.parametrize("trials", [1, 20])
+def test_kl_ucb_skips_only_the_arms_that_cannot_win(means, trials):
+    def pulls(policy):
+        town = alone(policy, fr.Binomial(trials, means), 2000)
+        return fr.run(town, reps=30, trace=True, engine="compiled").pulls
+
+    assert pulls(fr.KLUCB()).equals(pulls(SolvesEveryArm()))
+
+
 def test_gaussian_thompson_picks_by_its_posterior():
     arms = fr.Discrete([[0], [1], [-100]], noise=1)
     pulls = fr.run(alone(fr.GaussianThompson(), arms, 4), reps=5000, trace=True).pulls

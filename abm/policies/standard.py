@@ -44,35 +44,87 @@ class Thompson(Listener):
 
 
 class KLUCB(Listener):
-    """Garivier and Cappé (2011): pulls the arm with the largest q that has N·kl(mean, q) ≤ ln t."""
+    """Garivier and Cappé (2011): pulls the arm with the largest q that has N·kl(mean, q) ≤ ln t.
+
+    Solving for q is slow, so it is done only where an arm could beat the most sampled one.
+    """
 
     def start(self, view: View) -> None:
         super().start(view)
         self.scale = UnitScale(view)
+        self.entropies = Entropies(view.arms)
+        self.leader = 0
 
     def learn(self, arm: int, pulls: int, total: float) -> None:
         self.samples.add(arm, pulls, self.scale.of(total, pulls))
+        if self.samples.count[arm] > self.samples.count[self.leader]:
+            self.leader = arm
+
+    def limit(self, arm: int, threshold: float) -> float:
+        count = self.samples.count[arm]
+        return kl_limit(self.samples.mean[arm], threshold / count) if count else 2.0
 
     def choose(self, turn: Turn, rng: Rng) -> int:
-        samples, threshold = self.samples, math.log(turn.n)
+        samples, leader, threshold = self.samples, self.leader, math.log(turn.n)
+        count = samples.count[leader]
+        floor = kl_floor(samples.mean[leader], threshold / count) if count else 0.0
+        q = max(floor - 1e-5, 1e-300)  # The margin is ten times the error of `kl_limit`.
+        log_q, log_rest, contested = math.log(q), math.log(1 - q), False
         for arm in range(len(samples.index)):
-            count = samples.count[arm]
-            samples.index[arm] = kl_limit(samples.mean[arm], threshold / count) if count else 2.0
+            p, samples.index[arm] = samples.mean[arm], -1.0
+            if arm != leader:
+                kl = -p * log_q - (1 - p) * log_rest - self.entropies.of(arm, p) if p < q else 0.0
+                if samples.count[arm] * kl <= threshold:
+                    samples.index[arm], contested = self.limit(arm, threshold), True
+        if not contested:
+            return leader
+        samples.index[leader] = self.limit(leader, threshold)
         return argmax(samples.index, rng)
+
+
+class Entropies:
+    """The entropy of each arm's mean, which is kept until that mean changes."""
+
+    def __init__(self, arms: int) -> None:
+        self.p, self.value = np.zeros(arms), np.zeros(arms)
+
+    def of(self, arm: int, p: float) -> float:
+        if p != self.p[arm]:
+            self.p[arm], self.value[arm] = p, entropy(p)
+        return self.value[arm]
+
+
+def entropy(p: float) -> float:
+    """Of a coin with a chance below 1."""
+    return -(p * math.log(p) if p > 0 else 0.0) - (1 - p) * math.log(1 - p)
+
+
+def kl_floor(p: float, budget: float) -> float:
+    """At most `kl_limit`, and close to it, but with no logarithm if the budget is small.
+
+    With v(x) = x(1 − x), kl(p, q) ≤ (q − p)²·(1/6v(p) + 1/3v(q)), since 1/v is convex.
+    """
+    near = p * (1 - p)
+    beyond = p + math.sqrt(2 * budget * near)  # The answer is no further than this.
+    far = beyond * (1 - beyond)
+    if not abs(far - near) < near / 2:
+        return kl_limit(p, budget)
+    least = min(near, far)
+    return p + math.sqrt(6 * budget * near * least / (2 * near + least))
 
 
 def kl_limit(p: float, budget: float) -> float:
     """The largest q with kl(p, q) ≤ budget, by Newton's method, which falls to it from above."""
     if p == 1 or budget == 0:
         return p
-    entropy = -(p * math.log(p) if p > 0 else 0.0) - (1 - p) * math.log(1 - p)
+    h = entropy(p)
     # Two upper bounds: Pinsker's, and the one from leaving out −p·ln q.
-    q = min(p + math.sqrt(budget / 2), 1 - math.exp(-(budget + entropy) / (1 - p)))
+    q = min(p + math.sqrt(budget / 2), 1 - math.exp(-(budget + h) / (1 - p)))
     while p < q < 1:
-        excess = -p * math.log(q) - (1 - p) * math.log(1 - q) - entropy - budget
+        excess = -p * math.log(q) - (1 - p) * math.log(1 - q) - h - budget
         step = excess * q * (1 - q) / (q - p)
         q -= step
-        if step <= 1e-6 * (1 - q):
+        if step <= max(1e-6 * (1 - q), 2.0**-54):  # Near 1, a smaller step would leave q as it is.
             break
     return q
 
