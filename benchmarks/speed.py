@@ -20,6 +20,8 @@ from freeriding import scenarios
 ARMS = fr.Bernoulli(plain.MEANS)
 TURNS = 7
 
+Runners = dict[str, Callable[[], np.ndarray]]
+
 
 def ours(town: fr.Scenario, reps: int, engine: str = "compiled") -> Callable[[], np.ndarray]:
     fr.run(town.replace(horizon=2), reps=1, engine=engine)
@@ -31,10 +33,11 @@ def ours(town: fr.Scenario, reps: int, engine: str = "compiled") -> Callable[[],
     return run
 
 
-def race(name: str, horizon: int, runners: dict[str, Callable[[], np.ndarray]]) -> None:
-    """They run in turns, so that a busy machine slows them all.
+def costs(name: str, horizon: int, runners: Runners) -> dict[str, float]:
+    """Each one's seconds a pull. Stops the script if one's regret is not ours.
 
-    Each keeps its median, since a best time would favour the shortest run.
+    They run in turns, so that a busy machine slows them all. Each keeps its median, since a best
+    time would favour the shortest run.
     """
     seconds, regrets = {who: [] for who in runners}, {}
     for _ in range(TURNS):
@@ -49,9 +52,16 @@ def race(name: str, horizon: int, runners: dict[str, Callable[[], np.ndarray]]) 
         who: r.mean(axis=1) if len(regrets["ours"]) > 1 else r[0] for who, r in regrets.items()
     }
     for who, paid in units.items():
-        error = units["ours"].std(ddof=1) * math.sqrt(1 / len(paid) + 1 / len(units["ours"]))
+        # Regret has a long tail, so a baseline with enough samples answers for its own spread.
+        spread = (paid if len(paid) >= 30 else units["ours"]).var(ddof=1)
+        error = math.sqrt(spread / len(paid) + units["ours"].var(ddof=1) / len(units["ours"]))
         if abs(paid.mean() - units["ours"].mean()) > 4 * error:
             sys.exit(f"{name}: {who} pays {paid.mean():.2f}, and we {units['ours'].mean():.2f}.")
+    return cost
+
+
+def race(name: str, horizon: int, runners: Runners) -> None:
+    cost = costs(name, horizon, runners)
     ratios = [
         f"{cost[who] / cost['ours']:.1f}×" if who in cost else "" for who in ("simpy", "numpy")
     ]
