@@ -6,6 +6,7 @@ import networkx as nx
 import numpy as np
 import pytest
 from helpers import alone, arms_pulled, assert_agrees, on_both_engines, pair, regret
+from scipy import special
 
 import freeriding as fr
 from freeriding import scenarios
@@ -95,6 +96,20 @@ def test_kl_ucb_skips_only_the_arms_that_cannot_win(means, trials):
         return fr.run(town, reps=30, trace=True, engine="compiled").pulls
 
     assert pulls(fr.KLUCB()).equals(pulls(SolvesEveryArm()))
+
+
+@pytest.mark.parametrize("gamma", [0.05, 0.9])
+def test_exp3s_chances_follow_its_formula_through_any_number_of_pulls(gamma):
+    policy, random = fr.Exp3(gamma), np.random.default_rng(0)
+    policy.start(fr.View(3, 10_000, (2, 4), 1, None, ()))
+    logs = np.zeros(3)
+    for t in range(10_000):
+        chances = (1 - gamma) * special.softmax(logs) + gamma / 3
+        assert np.allclose([policy.chance(arm) for arm in range(3)], chances, rtol=1e-9, atol=0)
+        arm = random.choice(3, p=chances)
+        paid = random.random() ** (3 - arm if t < 3000 else 1 + 3 * arm)  # The best turns worst.
+        policy.observe(fr.Pull(fr.SELF, arm, 2 + 2 * paid, t))
+        logs[arm] += gamma / 3 * paid / chances[arm]
 
 
 def test_gaussian_thompson_picks_by_its_posterior():

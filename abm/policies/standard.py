@@ -152,22 +152,23 @@ class Exp3(Policy):
     def start(self, view: View) -> None:
         self.scale = UnitScale(view)
         self.untried = np.ones(view.arms)
-        self.weight = np.full(view.arms, 1 / view.arms)
+        self.weight = np.ones(view.arms)
         self.log_weight = np.zeros(view.arms)  # a weight alone would underflow for good
+        self.per_weight, self.least = (1 - self.gamma) / view.arms, self.gamma / view.arms
 
     def chance(self, arm: int) -> float:
-        return (1 - self.gamma) * self.weight[arm] + self.gamma / len(self.weight)
+        """(1 − γ)·weight / Σ weight + γ/K."""
+        return self.per_weight * self.weight[arm] + self.least
 
     def observe(self, pull: Pull) -> None:
         self.untried[pull.arm] = 0.0
-        estimate = self.scale.of(pull.reward) / self.chance(pull.arm)
-        self.log_weight[pull.arm] += self.gamma * estimate / len(self.weight)
-        top, total = max(self.log_weight), 0.0
-        for arm in range(len(self.weight)):
-            self.weight[arm] = math.exp(self.log_weight[arm] - top)
-            total += self.weight[arm]
-        for arm in range(len(self.weight)):
-            self.weight[arm] /= total
+        self.log_weight[pull.arm] += self.least * self.scale.of(pull.reward) / self.chance(pull.arm)
+        self.weight[pull.arm] = math.exp(self.log_weight[pull.arm])
+        if self.log_weight[pull.arm] > 100:  # Only their ratios matter, so keep them finite.
+            for arm in range(len(self.weight)):
+                self.log_weight[arm] -= 100
+                self.weight[arm] = math.exp(self.log_weight[arm])
+        self.per_weight = (1 - self.gamma) / sum(self.weight)
 
     def choose(self, turn: Turn, rng: Rng) -> int:
         if turn.n <= len(self.weight):
