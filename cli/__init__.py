@@ -1,6 +1,7 @@
 """The command line: arguments in, text out."""
 
 import atexit
+import gc
 import io
 import os
 import sys
@@ -13,6 +14,7 @@ INTERRUPTED = 130
 
 
 def main() -> None:
+    _collect_less_garbage()
     # Output that is redirected on Windows has an encoding without Greek letters or arrows.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -32,3 +34,10 @@ def main() -> None:
     except (FreeridingError, OSError) as error:
         output.fail(explain(error))
         sys.exit(1)
+
+
+def _collect_less_garbage() -> None:
+    """Searching all the libraries' objects for cycles would take two fifths of a short command."""
+    young, middle, _ = gc.get_threshold()
+    gc.set_threshold(young, middle, 100)
+    atexit.register(gc.freeze)  # The searches at exit pass over what is frozen.
