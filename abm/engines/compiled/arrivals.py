@@ -66,7 +66,7 @@ class RingTooSmall(Exception):
 
 
 def play(world: World, start: int, end: int) -> None:
-    """The arrivals after `start`, up to `end`."""
+    """The arrivals after `start`, up to `end`, for as many copies at a time as fill a block."""
     if start == 0:
         _draw_first_arrivals(world)
     for first in range(0, len(world.queues), SLOTS):
@@ -198,7 +198,7 @@ def _pool(world: World, news: np.ndarray) -> None:
             kept += np.uint64(link.due < accounts.workspace.turns[slot].t)
             if _shows(world, link, entry):
                 add_pull(pooled_for(accounts, slot, entry.arm), entry.reward, rounding)
-        count = np.int64(kept)
+        count = int(np.int64(kept))
 
 
 @inline
@@ -249,10 +249,12 @@ class Schedule:
         used = np.flatnonzero(shows & (town.links["delay"] < town.horizon))
         edges = town.links.take(used)
         # Consecutive links on the same terms share them, which leaves more room in the cache.
-        differs = np.arange(len(edges)) == 0
-        for name in TERMS.names:
-            differs[1:] |= edges[name][1:] != edges[name][:-1]
-        self.terms = edges[list(TERMS.names)][differs].astype(TERMS)
+        terms = np.zeros(len(edges), TERMS)
+        for name in "delay", "since", "until", "sees":
+            terms[name] = edges[name]
+        differs = np.ones(len(terms), bool)
+        differs[1:] = terms[1:] != terms[:-1]
+        self.terms = terms[differs]
         self.links = np.zeros(len(edges), LINK)
         self.links["row"], self.links["terms"] = edges["observed"], differs.cumsum() - 1
         self.links["source"] = used - town.first[edges["observer"]]
