@@ -17,6 +17,7 @@ lint: $(VENV)/installed build/typing
 
 bench: $(VENV)/installed
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/explorers.py
 	$(BIN)/python benchmarks/natural.py $(wildcard ../shared/natural_policies.py)
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/many_towns.py

@@ -2,6 +2,8 @@
 
 import contextlib
 import functools
+import pickle
+from pathlib import Path
 from typing import Any
 
 from numba import njit
@@ -30,3 +32,19 @@ def cached(function: Any = None, **options: Any) -> Any:
     with contextlib.suppress(RuntimeError):  # numba found no folder that it may write to.
         compiled._cache = _Cache(function)
     return compiled
+
+
+@functools.cache
+def _folder() -> Path:
+    return Path(FunctionCache(cached).cache_path)
+
+
+def recall(key: str) -> Any:
+    """What `remember` kept beside the machine code, or None."""
+    with contextlib.suppress(Exception):  # There may be no such file, or only a part of it.
+        return pickle.loads((_folder() / f"{key}.pickle").read_bytes())
+
+
+def remember(key: str, value: Any) -> None:
+    with contextlib.suppress(Exception):  # It costs only the next run's time.
+        (_folder() / f"{key}.pickle").write_bytes(pickle.dumps(value))

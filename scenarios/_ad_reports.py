@@ -95,7 +95,7 @@ def read(
 
 
 def _label_columns(
-    table: fr.Table, niche: Sequence[str] | None, segment: Sequence[str] | None
+    table: "fr.Table", niche: Sequence[str] | None, segment: Sequence[str] | None
 ) -> tuple[list[str], list[str]]:
     if niche:
         of_niche = [table.column("niche", (), name) for name in niche]

@@ -166,7 +166,7 @@ def test_a_failure_among_arrivals_names_its_own_agent_and_time(stage):
         return fr.Scenario(SecondIsInfinite(), agents, nx.cycle_graph(40), horizon=20)
 
     t = fr.run(town(-1), reps=1, trace=True).pulls.query("agent == 20").t.iloc[2]
-    with refused(f"20's policy Doomed.* in round {t}"):
+    with refused(f"20's {'draw from' if stage == 3 else 'policy Doomed'}.* in round {t}"):
         fr.run(town(stage), reps=1, engine="compiled")
 
 

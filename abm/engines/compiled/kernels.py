@@ -56,6 +56,7 @@ WORKSPACE = np.dtype(
         ("due", DUE),
         ("rounding", "i8"),  # whether a sum of the rewards so far might round
         ("row", "u8"),  # whose code is running, for the report of a failure
+        ("drawing", "i8"),  # …whether that code is the arms'
         ("refused", "i8"),  # …and the arm, if it was out of range
     ]
 )
@@ -137,7 +138,7 @@ def call_policy(stage: int, workspace: Any, agents: np.ndarray) -> int:
 
 def draw(arms: int, workspace: Any, agents: np.ndarray) -> int:
     """Give each move its reward."""
-    staggered = workspace.staggered
+    staggered, workspace.drawing = workspace.staggered, True
     for slot in range(len(agents)):
         move, context = workspace.moves[slot], object_at(HOLDER, agents[slot].context).context
         attend_to(workspace, agents, slot, staggered)
@@ -145,6 +146,7 @@ def draw(arms: int, workspace: Any, agents: np.ndarray) -> int:
         move.reward = 1.0 * object_at(SUBJECT, arms).draw(move.arm, context, rng)
         if not math.isfinite(move.reward):
             raise ValueError("a reward is not finite")
+    workspace.drawing = False
     return 0
 
 

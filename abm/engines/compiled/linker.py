@@ -13,7 +13,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import TypingError
 
 import freeriding
-from freeriding.cache import cached
+from freeriding import cache
 from freeriding.engines.compiled import kernels
 from freeriding.errors import CannotCompile
 from freeriding.jit import numpy_loops, references, refusals
@@ -69,25 +69,38 @@ def link_arms(
 
 
 def _link(kind: type, template: Any, lay_out: Callable[..., Layout], **others: Any) -> Linked:
+    """Typing shows, a failure at a time, what some attributes must hold. That is cached too."""
     name, layout = kind.__name__, None
-    learned: dict[str, Any] = {}
     try:
+        layout = lay_out()
+        key = digest(_machinery(), layout.type, others)
+        known = _learned(key)
+        learned = dict(known)
         while True:
-            layout = lay_out(learned=learned)
+            layout = lay_out(learned=learned) if learned else layout
             try:
                 with (
                     global_compiler_lock,
                     event.install_listener("numba:compile", _Announcer(name)),
                 ):
                     kernel = _kernel(template, SUBJECT=layout.type, RNG=_rng(), **others)
-                    return Linked(address_of(kernel), layout.objects)
+                break
             except NeedsType as needed:
                 needed.add_to(learned)
+        if learned != known:
+            known.update(learned)
+            cache.remember(key, learned)
+        return Linked(address_of(kernel), layout.objects)
     except Exception as error:  # numba has many ways to give up, not all of them its own errors
         cause = refusals.reason(
             (layout and _failure_to_choose(layout, others.get("TIME"))) or error
         )
         raise CannotCompile(f"{name} cannot be compiled: {cause}.").blaming(kind) from error
+
+
+@functools.cache
+def _learned(key: str) -> dict[str, Any]:
+    return cache.recall(key) or {}
 
 
 def _failure_to_choose(layout: Layout, time: Any) -> Exception | None:
@@ -107,7 +120,7 @@ def link_opener(kind: Any) -> Any:
     """`open_or_close(addresses, opens)`, for references of one type."""
     template = references.open_or_close
     key = digest(_machinery(), kind)
-    return cached(renamed(template, key, {**template.__globals__, "KIND": kind}), nogil=True)
+    return cache.cached(renamed(template, key, {**template.__globals__, "KIND": kind}), nogil=True)
 
 
 def _kernel(template: Any, **constants: Any) -> Any:
@@ -121,7 +134,7 @@ def _kernel_or_failure(template: Any, **constants: Any) -> Any:
     """A failure is remembered too, since a sweep would otherwise wait for it in every cell."""
     key = digest(_machinery(), template.__module__, constants)
     function = renamed(template, key, {**template.__globals__, **constants})
-    kernel = cached(function, _nrt=False, **NO_WRAPPERS)
+    kernel = cache.cached(function, _nrt=False, **NO_WRAPPERS)
     try:
         kernel.compile(kernels.KERNEL.signature)
     except Exception as error:
@@ -133,7 +146,7 @@ def _kernel_or_failure(template: Any, **constants: Any) -> Any:
 def link_clock(play: Any) -> Any:
     """A clock's loop, which lets other threads run meanwhile."""
     function = renamed(play, digest(_machinery(), play.__module__), play.__globals__)
-    return cached(function, nogil=True, _nrt=False)
+    return cache.cached(function, nogil=True, _nrt=False)
 
 
 @functools.cache

@@ -168,7 +168,7 @@ class Program:
                     except FreeridingError:  # from code that is called back
                         raise
                     except Exception as error:
-                        raise _failure(town, reps, accounts, error, self.live) from error
+                        raise _failure(town, reps, accounts, error) from error
                     pace = (end - start) * work / max(time.perf_counter() - began, 1e-6)
                     self.window = min(pace * WINDOW_SECONDS, MOST_WINDOW)
                     tick(len(reps) * (end - start) / town.horizon)
@@ -190,7 +190,7 @@ class Program:
 
 
 def _failure(
-    town: Town, reps: range, accounts: pulls.Accounts, error: Exception, live: Collection[str]
+    town: Town, reps: range, accounts: pulls.Accounts, error: Exception
 ) -> FreeridingError:
     workspace = accounts.workspace
     row, t, arm = workspace["row"], float(workspace["t"]), workspace["refused"]
@@ -202,12 +202,12 @@ def _failure(
             f"Compiled, the rewards that {town.whose(i)} pools in round {t} cannot be summed to "
             "the last bit: their sizes are too far apart."
         ).blaming(None, reps[copy])
-    # A policy that is called back cannot fail here, so then it was the arms.
-    policy = type(town.policies[i])
-    culprit = next((c for c in (policy, type(town.arms)) if c.__qualname__ not in live), None)
+    culprit = type(town.arms if workspace["drawing"] else town.policies[i])
+    whose = (
+        f"{town.names[i]}'s draw from {culprit.__name__}" if workspace["drawing"] else town.whose(i)
+    )
     return CannotCompile(
-        f"Compiled, {town.whose(i)} or its arms failed in round {t}: "
-        f"{type(error).__name__}: {error}."
+        f"Compiled, {whose} failed in round {t}: {type(error).__name__}: {error}."
     ).blaming(culprit, reps[copy])
 
 
