@@ -53,6 +53,7 @@ FORMS = {
         max(range(n), key=lambda j: C[j]); min(range(n), key=lambda j: (C[j], -j)); L.index(max(L))
         int(B.any()); int(np.all(V > F)); int(any(j > 1 for j in C)); int(all(j > F for j in L))
         int(I in C); list(C).count(1); np.nanargmax(V); len(np.unique(C)); Counter(list(40 * C))[80]
+        Counter(list(C)).most_common(2)[-1][0]
         max((value, j) for j, value in enumerate(C))[1]; sum(j > 0 for j in V)
         bisect.bisect(L, F); bisect.bisect_left(sorted(C), I); sum(filter(lambda j: j > 1, C))
     """,
@@ -71,6 +72,8 @@ FORMS = {
         np.bincount(P, weights=V, minlength=n); C.astype(float); V.copy(); np.zeros_like(V)
         np.linspace(F, 3, n + 1)[1:]; np.arange(n - 0.5); (M * V).sum(axis=0); np.exp(M.T) @ V
         np.nanmean(M * odd, axis=0); np.concatenate([M, M]).sum(axis=0); np.reciprocal(V)
+        np.round(V, 2); np.flip(V)
+        np.percentile(M, 90, axis=0); np.arange(x, x + 150, 0.7)[:n]; np.percentile(V, 30 * k)
         M.ravel()[:n]; np.array(sorted(L, reverse=True)); (cube @ V).sum(axis=0); M[M == M][:n]
     """,
     "C": """
@@ -81,7 +84,7 @@ FORMS = {
     """,
     "B": """
         V > V; V <= F; C != I; B & B; B | B; ~B; np.isnan(V); np.isfinite(V); np.isclose(V, V)
-        (M > F).any(axis=0); np.logical_and(B, B)
+        (M > F).any(axis=0); np.logical_and(B, B); np.isin(C, [1, 3])
     """,
     "M": """
         M + M; M * V; M / V[:, None]; F * M; np.outer(V, V); M @ M; M.T @ M; np.dot(M, M); M[P]

@@ -48,6 +48,26 @@ class GoesBackwards(fr.Policy):
         return a[0] % 10
 
 
+def bonus(t, c=2, *, power=1, shift):
+    return c * t**power + shift
+
+
+class Names(fr.Policy):
+    """numba binds keyword-only parameters wrongly."""
+
+    def start(self, view):
+        self.arms, self.seen, self.scores = range(view.arms), {}, {0: 0.5, 1: 0.2, 2: 0.9}
+
+    def choose(self, turn, rng):
+        if turn.n < 1:
+            raise ValueError(f"turn {turn.n}")
+        self.seen.setdefault(turn.n % 3, []).append(rng.choice(self.arms))
+        ranked = sorted(self.scores, key=self.scores.get)
+        return (
+            bonus(turn.n, 3, shift=ranked[0]) + bonus(2, shift=0, power=3) + self.seen[1][-1]
+        ) % 10
+
+
 class Slices(fr.Policy):
     def start(self, view):
         self.rows = [[1.0], None, [2.0]]
@@ -56,7 +76,7 @@ class Slices(fr.Policy):
         return 1 if self.rows[1:][0] is None else 2
 
 
-@pytest.mark.parametrize("policy", [Slides, GoesBackwards])
+@pytest.mark.parametrize("policy", [Slides, GoesBackwards, Names])
 def test_these_compile(policy):
     on_both_engines(alone(policy(), TEN))
 

@@ -150,6 +150,7 @@ def test_every_projection_of_a_multivariate_normal_is_normal(root):
     ("method", "args", "cause"),
     [
         ("choice", ([],), "nothing to choose"),
+        ("choice", ({1, 2},), "not a set"),
         ("choice", (3, None, True, [0.5, 0.5]), "one chance for each"),
         ("choice", (2, None, True, [0.5, 0.6]), "sum to 1"),
         ("choice", (2, None, True, [np.nan, 1]), "NaN"),

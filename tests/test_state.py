@@ -112,7 +112,8 @@ class HoldsObjects(fr.Policy):
 
 class Writes(fr.Policy):
     def start(self, view):
-        self.v, self.m = np.zeros(4), np.arange(12.0).reshape(3, 4)
+        table = np.arange(16.0).reshape(4, 4)
+        self.v, self.m = table[0], table[1:]
         self.columns = np.linspace(0, 1, 60).reshape(20, 3).T  # Its sums follow its memory.
 
     def choose(self, turn, rng):

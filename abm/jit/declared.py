@@ -12,7 +12,7 @@ from freeriding.jit.fragments import primitive
 from freeriding.jit.kinds import NeedsType, Unknown
 from freeriding.jit.objects import Field, Object
 from freeriding.jit.references import empty_list
-from freeriding.jit.statements import all_of, assign, definition
+from freeriding.jit.statements import all_of, assign, definition, op_of
 
 
 class Declared:
@@ -59,19 +59,31 @@ class Declared:
                 case ir.Assign(value=ir.Expr(op="getattr") as e) if e.attr == "append":
                     empty.pop(id(self._source(e.value)), None)
         for s in self.statements:
-            is_store = isinstance(s, ir.SetAttr | ir.SetItem | ir.StaticSetItem)
-            found = empty.get(id(self._source(s.value))) if is_store else None
-            if found and isinstance(slot := self._slot(s), types.List):
+            store = self._as_store(s)
+            found = empty.get(id(self._source(store.value))) if store else None
+            if found and isinstance(slot := self._slot(store), types.List):
                 block, made = found
                 maker = ir.Global("empty_list", _maker_of(slot), s.loc)
                 i = next(i for i, each in enumerate(block.body) if each is made)
                 made.value = ir.Expr.call(assign(block, i, maker, s.loc), [], (), s.loc)
         self.function._definitions = ir_utils.build_definitions(self.function.blocks)
 
+    def _as_store(self, s: Any) -> Any:
+        """The statement, if it puts a value somewhere. `setdefault` does too."""
+        if isinstance(s, ir.SetAttr | ir.SetItem | ir.StaticSetItem):
+            return s
+        if op_of(getattr(s, "value", None)) == "call" and len(s.value.args) == 2:
+            method = self._source(s.value.func)
+            if op_of(method) == "getattr" and method.attr == "setdefault":
+                return ir.SetItem(method.value, *s.value.args, s.loc)
+        return None
+
     def _slot(self, store: Any) -> Any:
         holder = self._type(store.target)
         if not (isinstance(store, ir.SetAttr) and isinstance(holder, Object)):
-            return holder and kinds.value_of(holder)
+            if isinstance(slot := holder and kinds.value_of(holder), Unknown):
+                raise NeedsType(slot.label, types.List(Unknown(f"{slot.label}[]")))
+            return slot
         field, label = holder.members.get(store.attr), f"{holder.owner}.{store.attr}"
         slot = kinds.plain(field.type) if isinstance(field, Field) else field
         if not holder.is_shared and (slot in (None, types.none) or isinstance(slot, kinds.Fixed)):

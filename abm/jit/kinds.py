@@ -109,6 +109,9 @@ class NeedsType(Exception):
         learned[self.label] = wider(before or self.held, self.held)
         if learned[self.label] in (None, before):
             raise refusal(f"{self.label} holds values of several types", "keep one type there")
+        outer = self.label.removesuffix("[]")  # It may be a list that only the code ever makes.
+        if outer != self.label and isinstance(plain(learned.get(outer, types.none)), types.List):
+            learned[outer] = wider(learned[outer], types.List(learned[self.label]))
 
 
 def plain(given: Any) -> Any:

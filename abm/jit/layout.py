@@ -24,6 +24,8 @@ _MISSING: Any = object()
 _BUILT_IN = 1 << 8  # the type flag of a class that is written in C
 _DEEPEST = 8  # objects within objects; deeper is probably a loop
 _DICTS, _ROWS = (dict, defaultdict, Counter), (list, tuple, deque)
+_MOST_PARTS = 100  # of one array, all pairs of which are compared
+_LONGEST_RANGE = 10_000  # It is stored number by number.
 _MOST_GAPS = 2**16  # bytes between the items of a slice, all of which each agent gets a copy of
 
 
@@ -58,7 +60,7 @@ class Layout:
         known = -1
         while known < len(self.names):
             known = len(self.names)
-            self.holders: Counter[int] = Counter()
+            self.holders: dict[int, list[Any]] = defaultdict(list)
             self._reach(objects, 0)
         block = Block(len(objects))
         self.type = self._describe(objects, "", block, 0)
@@ -72,8 +74,8 @@ class Layout:
         values = [v for v in values if not (v is None or v is _MISSING or is_number(v))]
         if not values or depth > _DEEPEST:
             return
-        if depth:
-            self.holders.update(map(_identity, values))
+        for value in values if depth else ():
+            self.holders[_identity(value)].append(value)
         if _is_object(values[0]):
             self._translate(type(values[0]))
             for _, column in self._data([v for v in values if type(v) is type(values[0])]):
@@ -109,7 +111,14 @@ class Layout:
                     yield name, values
 
     def _is_shared(self, values: Sequence[Any]) -> bool:
-        return self.frozen or any(self.holders[_identity(value)] > 1 for value in values)
+        return self.frozen or any(map(self._has_two_names, values))
+
+    def _has_two_names(self, value: Any) -> bool:
+        """Parts of one array that lie apart, as in `n, s = np.zeros((2, k))`, have one each."""
+        holders = self.holders[_identity(value)]
+        if type(value) is np.ndarray and 1 < len(holders) <= _MOST_PARTS:
+            return sum(np.may_share_memory(value, other) for other in holders) > 1
+        return len(holders) > 1
 
     def _describe(self, objects: Sequence[Any], label: str, block: Block, depth: int) -> Object:
         kind, base = type(objects[0]), block.size
@@ -150,12 +159,14 @@ class Layout:
                 return Field(kind, offset, self._store_arrays(values, kind.layout, block))
             if _is_object(first) and depth < _DEEPEST:
                 return Field(self._describe(values, label, block, depth + 1), offset)
-            if type(first) in (list, tuple) and (kind := self._fixed_type(label, values)):
+            if type(first) in (list, tuple, range) and (kind := self._fixed_type(label, values)):
                 arrays = [np.array(row, str(kind.dtype)) for row in values]
                 return Field(kind, offset, self._store_arrays(arrays, "C", block))
 
         if self.frozen:
-            raise _Unfit(f"is a {type(first).__name__}", "in arms, keep it in an array")
+            raise _Unfit(
+                f"is a {type(first).__name__}", "in arms, keep numbers in arrays, padded if need be"
+            )
         is_unset = any(value is _MISSING for value in values)
         if is_unset and any(value is None for value in values):
             raise _Unfit("is None for some agents and unset for others", "set it in start")
@@ -171,7 +182,9 @@ class Layout:
 
     def _fixed_type(self, label: str, rows: list[Any]) -> Fixed | None:
         """Numbers in a row are stored as an array, until some code needs more of them."""
-        items, is_tuple = [item for row in rows for item in row], type(rows[0]) is tuple
+        if type(rows[0]) is range and max(map(len, rows)) > _LONGEST_RANGE:
+            return None
+        items, is_tuple = [item for row in rows for item in row], type(rows[0]) is not list
         if not all(map(is_number, items)):
             return None
         is_mixed = is_tuple and len({np.dtype(type(item)).kind for item in items}) > 1

@@ -173,7 +173,7 @@ def _conversion(operation: Any, given: Sequence[Any], place: int, allowed: set[s
         ):  # NumPy would take it for several indexes.
             return None
         if place == 0:
-            return list if shape == "sequence" and "list" in allowed else None
+            return list if shape == "sequence" and "list" in allowed and not is_tuple else None
     may_list = "items" in allowed or (shape == "sequence" and not is_tuple)
     if may_list and allowed & {"list", f"{kind(item)} list"}:
         return containers.items_of if shape == "deque" else list

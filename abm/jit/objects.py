@@ -17,7 +17,7 @@ from numba.extending import (
 
 from freeriding.jit.memory import array_at
 from freeriding.jit.pointers import WORD
-from freeriding.jit.refusals import refusal
+from freeriding.jit.refusals import HINTS, refusal
 
 
 class Field(NamedTuple):
@@ -68,7 +68,8 @@ class _Attributes(templates.AttributeTemplate):
 
     def generic_resolve(self, this: Object, name: str) -> Any:
         if (member := this.members.get(name)) is None:
-            raise refusal(f"{this.owner} has no attribute {name}", "set it in start")
+            hint = HINTS.get(name, "set it in start")
+            raise refusal(f"{this.owner} has no attribute {name}", hint)
         if isinstance(member, str):
             raise TypingError(member)
         if isinstance(member, Field):

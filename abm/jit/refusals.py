@@ -17,7 +17,7 @@ import freeriding
 _OURS = str(Path(freeriding.__file__).parent) + os.sep
 _REASON = re.compile(r"⟦(.*?)¦(.*?)¦(.*?)⟧", re.DOTALL)
 _PREAMBLES = "Failed in nopython", "Resolution failure"
-USUAL = "write it as a loop over numbers, or with what docs/compiling.md lists"
+USUAL = "write it with what docs/compiling.md lists"
 
 # By the name of a function, a method or a kind of value
 HINTS = {
@@ -28,11 +28,12 @@ HINTS = {
         "einsum tensordot": "use @, or a product and .sum(axis=…)",
         "pinv lstsq": "add a small ridge, and use np.linalg.solve",
         "argpartition nlargest nsmallest": "use np.argsort(values)[:k]",
-        "most_common": "use max(counts, key=counts.get)",
+        "get items keys values": 'read a dict whose keys are text as entries["name"]',
+        "Enum": "use plain numbers or text",
         "reversed": "use items[::-1]",
         "slogdet": "use np.log(np.linalg.det(a))",
         "itertools functools operator heapq": "use a loop or a list comprehension",
-        "type ABCMeta": "make objects in start, and set their attributes back in place of new ones",
+        "type": "make objects in start, and set their attributes back in place of new ones",
         "isinstance callable": "decide it in start, and keep a bool",
         "hasattr getattr": "set the attribute to None in start, and test for None",
         "str format join": "keep text constant",
@@ -85,6 +86,8 @@ def _parts(error: Exception) -> tuple[str, ...]:
         return found.groups()
     if found := re.search(r"Cannot unify .* for '([A-Za-z]\w*?)(__\d+)?[.']", text):
         return f"{found[1]} holds values of two types", "", "give each type a name of its own"
+    if re.search("unsupported opcode|Undecided type|Cannot bind|format spec", text):
+        return "this form of Python does not compile", "", USUAL
     if "compiler re-entrant" in text:
         return "a method calls itself", "", "use a loop"
     if "Type of variable '$" in text:

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from freeriding.jit.rules.numbers import present
 from freeriding.jit.rules.sorting import sorted_by
 
 
@@ -32,7 +33,7 @@ def _keyed_min(items: Iterable[Any], key: Any) -> Any:
 def _keyed_sorted(items: Iterable[Any], key: Any, reverse: bool = False) -> list[Any]:
     listed, keys = list(items), []
     for item in listed:
-        keys.append(key(item))
+        keys.append(present(key(item)))  # `entries.get` could give None.
     return sorted_by(listed, keys, reverse)
 
 

@@ -45,7 +45,6 @@ def is_number(value: Any) -> bool:
 def renamed(function: Any, suffix: str, namespace: dict[str, Any], closure: Any = None) -> Any:
     """A copy with other globals. numba makes its symbols and cache files from the name."""
     copy = FunctionType(function.__code__, namespace, None, function.__defaults__, closure)
-    copy.__kwdefaults__ = function.__kwdefaults__
     copy.__qualname__ = f"{function.__name__}_{suffix}"
     return copy
 
@@ -70,41 +69,58 @@ def _translate(function: FunctionType, callers: tuple[Any, ...]) -> Translation:
     if function in callers:
         raise refusal(f"{function.__name__} calls itself", "use a loop")
     body, parents = supers.as_globals(function)
-    code = _read(body)
+    code = _read(body, body.co_filename)
     cells = inspect.getclosurevars(function).nonlocals if function.__closure__ else {}
     scope = {**vars(builtins), **function.__globals__, **cells, **parents}
-    used = {}
-    for name, uses in code.globals.items():
-        try:
-            used[name] = _member(scope, name, uses, name, (*callers, function))
-        except TypingError as error:
-            raise placed(error, Loc(body.co_filename, code.lines[name])) from None
-    defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
-    if not all(value is None or is_number(value) or type(value) is str for value in defaults):
-        place = Loc(body.co_filename, body.co_firstlineno)
-        raise refusal(f"{function.__name__} has a default that is no number", "pass it in", place)
-
-    key = digest(
-        code.digest,
-        defaults,
-        function.__kwdefaults__,
-        [(name, part.digest) for name, part in used.items()],
-    )
+    used = {
+        name: _member(scope, name, uses, name, (*callers, function))
+        for name, uses in code.globals.items()
+    }
+    body, defaults = _all_positional(function, body)
+    key = digest(code.digest, defaults, [(name, part.digest) for name, part in used.items()])
     if key not in _compiled:
         values = {name: part.value for name, part in used.items()}
         closure = tuple(CellType(values.get(name)) for name in function.__code__.co_freevars)
         copy = renamed(function, key, {"__name__": __name__, **values}, closure)
-        copy.__code__ = without_handlers(body)
+        copy.__code__, copy.__defaults__ = without_handlers(body), defaults or None
         _compiled[key] = passes.by_the_rules(copy)
     return Translation(
         _compiled[key], key, code.attributes.union(*(p.attributes for p in used.values()))
     )
 
 
-Uses = dict[str, "Uses"]  # the attributes read from a global, and those read from them
+def _all_positional(function: FunctionType, code: CodeType) -> tuple[CodeType, tuple[Any, ...]]:
+    """The code and its defaults, with no keyword-only parameter, which numba would bind wrongly."""
+    place, count = (
+        Loc(code.co_filename, code.co_firstlineno),
+        code.co_argcount + code.co_kwonlyargcount,
+    )
+    if code.co_flags & inspect.CO_VARKEYWORDS or (
+        code.co_kwonlyargcount and code.co_flags & inspect.CO_VARARGS
+    ):
+        raise refusal(f"{function.__name__} takes * or ** parameters", "name each one", place)
+    named = map((function.__kwdefaults__ or {}).get, code.co_varnames[code.co_argcount : count])
+    defaults = (*(function.__defaults__ or ()), *named)
+    if not all(value is None or is_number(value) or type(value) is str for value in defaults):
+        raise refusal(f"{function.__name__} has a default that is no number", "pass it in", place)
+    return code.replace(co_argcount=count, co_kwonlyargcount=0), defaults
+
+
+class Uses(dict[str, "Uses"]):
+    """The attributes that are read from a global, or from one of those, and its first line."""
+
+    def __init__(self, place: Any = None) -> None:
+        self.place = place
 
 
 def _member(scope: Any, name: str, uses: Uses, path: str, callers: tuple[Any, ...]) -> Translation:
+    try:
+        return _translate_value(scope, name, uses, path, callers)
+    except TypingError as error:
+        raise placed(error, uses.place) from None
+
+
+def _translate_value(scope: Any, name: str, uses: Uses, path: str, callers: Any) -> Translation:
     try:
         value = scope[name] if isinstance(scope, dict) else getattr(scope, name)
     except (KeyError, AttributeError):
@@ -139,7 +155,7 @@ def _member(scope: Any, name: str, uses: Uses, path: str, callers: tuple[Any, ..
         vars(stand_in).update({k: part.value for k, part in parts.items()})
         attributes = frozenset().union(*(part.attributes for part in parts.values()))
         return Translation(stand_in, digest([(k, p.digest) for k, p in parts.items()]), attributes)
-    hint = hint_for(name, package, *path.split("."), type(value).__name__)
+    hint = hint_for(name, package, *path.split("."), *(c.__name__ for c in type(value).__mro__))
     raise refusal(f"{path} does not compile", hint)
 
 
@@ -153,21 +169,18 @@ class _Code(NamedTuple):
     digest: str
     globals: Uses  # closure variables too
     attributes: frozenset[str]
-    lines: dict[str, int]  # where each global is first used
 
 
 @functools.cache
-def _read(code: CodeType) -> _Code:
-    found: Uses = {}
+def _read(code: CodeType, file: str) -> _Code:
+    """The file is a part of the cache's key, since equal code may stand in two."""
+    found = Uses()
     attributes: set[str] = set()
-    lines: dict[str, int] = {}
-    key = _scan(code, set(code.co_freevars), found, attributes, lines)
-    return _Code(key, found, frozenset(attributes), lines)
+    key = _scan(code, set(code.co_freevars), found, attributes)
+    return _Code(key, found, frozenset(attributes))
 
 
-def _scan(
-    code: CodeType, free: set[str], found: Uses, attributes: set[str], lines: dict[str, int]
-) -> str:
+def _scan(code: CodeType, free: set[str], found: Uses, attributes: set[str]) -> str:
     """Note what the code and the code within it use, and return their digest."""
     uses = None
     steps = list(dis.get_instructions(code))
@@ -178,10 +191,9 @@ def _scan(
         name, is_free = step.argval, "DEREF" in step.opname and step.argval in free
         is_nonlocal = step.opname == "STORE_DEREF" and name in code.co_freevars
         if step.opname == "LOAD_GLOBAL" or (is_free and step.opname == "LOAD_DEREF"):
-            uses = found.setdefault(name, {})
-            lines.setdefault(name, place.line)
+            uses = found.setdefault(name, Uses(place))
         elif step.opname in ("LOAD_ATTR", "LOAD_METHOD") and uses is not None:
-            uses = uses.setdefault(name, {})
+            uses = uses.setdefault(name, Uses(place))
         elif step.opname != "EXTENDED_ARG":
             uses = None
             if step.opname in ("LOAD_ATTR", "LOAD_METHOD", "STORE_ATTR"):
@@ -194,7 +206,7 @@ def _scan(
                 )
                 raise refusal("try does not compile", "test for the case with if", place)
     constants = [
-        _scan(value, free & set(value.co_freevars), found, attributes, lines)
+        _scan(value, free & set(value.co_freevars), found, attributes)
         if isinstance(value, CodeType)
         else repr(value)
         for value in code.co_consts

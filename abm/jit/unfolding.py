@@ -38,6 +38,7 @@ class Unfolder:
 
     def run(self) -> None:
         self._drop_errstates()
+        self._drop_messages()
         for _ in range(_MOST_CALLS):
             self.function._definitions = ir_utils.build_definitions(self.function.blocks)
             if not any(self._inline(*place) for place in self._calls()):
@@ -179,6 +180,15 @@ class Unfolder:
             )
             if is_template or s.target.name in names | cells:
                 s.value = ir.Const(None, s.loc)
+
+    def _drop_messages(self) -> None:
+        """An f-string that is raised need not be made: the run goes live, and makes it there."""
+        for block in self.function.blocks.values():
+            values = [
+                s.value.value for s in block.find_insts(ir.Assign) if isinstance(s.value, ir.Global)
+            ]
+            if isinstance(last := block.terminator, ir.Raise) and any(v is str for v in values):
+                block.body = [ir.StaticRaise(RuntimeError, ("it raises an error",), last.loc)]
 
     def _drop_errstates(self) -> None:
         """`with np.errstate(…)` only silences warnings, and compiled code gives none."""

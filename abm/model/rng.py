@@ -1,7 +1,7 @@
 """The `rng` that policies and arms are given, with the methods of a NumPy `Generator`."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -174,6 +174,8 @@ def population(items: Any, axis: int) -> int:
     """How many there are. An integer n stands for 0 … n − 1."""
     if isinstance(items, int | np.integer):
         return int(items)
+    if isinstance(items, str | Mapping) or not hasattr(items, "__getitem__"):
+        raise ValueError(f"rng needs a list, an array or a count, not a {type(items).__name__}")
     return np.shape(items)[axis] if axis else len(items)
 
 

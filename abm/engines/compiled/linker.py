@@ -69,7 +69,7 @@ def link_arms(
 
 
 def _link(kind: type, template: Any, lay_out: Callable[..., Layout], **others: Any) -> Linked:
-    """Typing shows, a failure at a time, what some attributes must hold. That is cached too."""
+    """Typing shows what some attributes must hold, a failure at a time. That is cached too."""
     name, layout = kind.__name__, None
     try:
         layout = lay_out()

@@ -203,11 +203,10 @@ def _failure(
             "the last bit: their sizes are too far apart."
         ).blaming(None, reps[copy])
     culprit = type(town.arms if workspace["drawing"] else town.policies[i])
-    whose = (
-        f"{town.names[i]}'s draw from {culprit.__name__}" if workspace["drawing"] else town.whose(i)
-    )
+    drawn = f"{town.names[i]}'s draw from {culprit.__name__}"
     return CannotCompile(
-        f"Compiled, {whose} failed in round {t}: {type(error).__name__}: {error}."
+        f"Compiled code cannot follow {drawn if workspace['drawing'] else town.whose(i)} in round "
+        f"{t}: {type(error).__name__}: {error}."
     ).blaming(culprit, reps[copy])
 
 

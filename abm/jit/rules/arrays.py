@@ -114,6 +114,14 @@ rule([np.arange], INT, INT, INT)(
 rule([np.arange], FLOAT)(lambda stop: 1.0 * np.arange(math.ceil(stop)))
 
 
+@rule([np.arange], NUMBER, NUMBER, FLOAT)
+def _stepped(start: float, stop: float, step: float) -> np.ndarray:
+    """NumPy goes on by the gap between the first two, which rounding may have changed."""
+    out = start + np.arange(math.ceil((stop - start) / step)) * ((start + step) - start)
+    out[1:2] = start + step
+    return out
+
+
 @rule([np.linspace], NUMBER, NUMBER, INT)
 def _evenly(start: float, stop: float, num: int = 50) -> np.ndarray:
     if num < 2 or (stop - start) / (num - 1) == 0:
@@ -210,6 +218,10 @@ def _appended(arr: np.ndarray, values: Any) -> np.ndarray:
 
 _resized = primitive(lambda like, length, room: _full(length, False, like, room))
 rule([_resized], VECTOR, INT)(_resized)
+
+
+rule([np.flip], VECTOR)(lambda m: m[::-1])
+rule([np.isin], VECTOR, VECTOR)(lambda element, among: (element[:, None] == among).any(axis=1))
 
 
 @rule([np.roll], VECTOR, INT)

@@ -13,6 +13,7 @@ from numba.typed.dictobject import new_dict
 
 from freeriding.jit.fragments import primitive
 from freeriding.jit.kinds import Defaulting, Deque
+from freeriding.jit.rules.sorting import sorted_by
 from freeriding.jit.rules.table import (
     ANY,
     ARRAY,
@@ -20,6 +21,7 @@ from freeriding.jit.rules.table import (
     INT,
     ITEMS,
     LIST,
+    NONE,
     NUMBER,
     NUMPYS,
     PYTHONS,
@@ -235,7 +237,7 @@ def _either_sum(items: Any) -> float:
         later = total + item
         if math.isfinite(later) and (later - total != item or later - item != total):
             raise ValueError(
-                "sum rounds, in a way that depends on whose floats these are; use np.sum"
+                "sum rounds, in a way that depends on whose floats these are; use math.fsum"
             )
         total = later
     return total
@@ -354,6 +356,13 @@ def _tally(items: list[int]) -> Defaulting:
     return Defaulting(counts, 0, False)
 
 
+@rule([".most_common"], DEFAULTDICT, INT | NONE)
+def _most_common(counts: Any, n: Any = None) -> list[tuple[Any, int]]:
+    return sorted_by(list(counts.items()), list(counts.values()), True)[:n]
+
+
+rule([".total"], DEFAULTDICT)(lambda counts: sum(counts.values()))
+
 # Deques
 rule([len], DEQUE)(primitive(lambda queue: len(queue.items) - queue.first[0]))
 rule([list], DEQUE)(primitive(lambda queue: queue.items[queue.first[0] :]))
@@ -397,6 +406,12 @@ def _append(queue: Any, item: Any) -> None:
     queue.items.append(item)
     if 0 <= queue.maxlen < len(queue):
         queue.popleft()
+
+
+@rule([".extend"], DEQUE, ITEMS)
+def _extend_deque(queue: Any, items: list[Any]) -> None:
+    for item in items.copy():
+        queue.append(item)
 
 
 @rule([".appendleft"], DEQUE, ANY)

@@ -127,16 +127,16 @@ native([op.and_, op.or_, op.xor], BOOL, BOOL)
 native([op.invert], INT)
 
 # Comparisons and truth. What may be None is asked first, since None is no error here.
-_present = primitive(lambda value: value)
-rule([_present], ANY)(_present)
+present = primitive(lambda value: value)
+rule([present], ANY)(present)
 rule([op.eq], OPTIONAL, OPTIONAL)(
-    lambda a, b: a is None and b is None if a is None or b is None else _present(a) == _present(b)
+    lambda a, b: a is None and b is None if a is None or b is None else present(a) == present(b)
 )
-rule([op.eq], OPTIONAL, SCALAR | TEXT)(lambda a, b: a is not None and _present(a) == b)
+rule([op.eq], OPTIONAL, SCALAR | TEXT)(lambda a, b: a is not None and present(a) == b)
 rule([op.eq], SCALAR | TEXT, OPTIONAL)(lambda a, b: b == a)
 for _left, _right in (OPTIONAL, OPTIONAL), (OPTIONAL, SCALAR | TEXT), (SCALAR | TEXT, OPTIONAL):
     rule([op.ne], _left, _right)(lambda a, b: not a == b)  # noqa: SIM201
-rule([bool], OPTIONAL)(lambda value: value is not None and bool(_present(value)))
+rule([bool], OPTIONAL)(lambda value: value is not None and bool(present(value)))
 rule([op.not_], OPTIONAL)(lambda value: not bool(value))
 native([op.eq, op.ne, op.lt, op.le, op.gt, op.ge], SCALAR, SCALAR)
 native([op.eq, op.ne], TEXT, TEXT)
@@ -155,7 +155,7 @@ rule([float], {"'nan'"})(primitive(lambda text: math.nan))
 rule([float, np.float64], SCALAR)(primitive(lambda value: 1.0 * value))
 rule([int, np.int64], INT | BOOL)(primitive(lambda value: value + 0))
 rule([np.bool_], SCALAR)(primitive(lambda value: value != 0))
-rule([".item"], SCALAR)(_present)
+rule([".item"], SCALAR)(present)
 
 
 def _to_integer(function: Any) -> Any:

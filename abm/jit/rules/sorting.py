@@ -9,7 +9,7 @@ from freeriding.jit.fragments import primitive
 from freeriding.jit.memory import new, stack_room
 from freeriding.jit.numpy_loops import sorter
 from freeriding.jit.rules.arrays import copied
-from freeriding.jit.rules.reductions import reduction
+from freeriding.jit.rules.reductions import lanes_of, reduction
 from freeriding.jit.rules.table import BOOL, INT, ITEMS, LIST, NUMBER, NUMBERS, of, rule
 from freeriding.jit.rules.ufuncs import as_floats
 
@@ -73,6 +73,20 @@ def _quantile(a: np.ndarray, q: float) -> float:
     return high - (high - low) * (1 - share) if share >= 0.5 else low + (high - low) * share
 
 
+rule([np.quantile], _ROW, {"float vector"})(
+    lambda a, q: np.array([np.quantile(a, each) for each in q], float)
+)
+
+
+@rule([np.quantile], of(NUMBER, "matrix"), {"float"}, INT)
+def _quantiles_along(a: np.ndarray, q: float, axis: int) -> np.ndarray:
+    return np.array([np.quantile(lane, q) for lane in lanes_of(a, axis)], float)
+
+
+rule([np.percentile], of(NUMBER, "matrix"), NUMBER, INT)(
+    lambda a, q, axis: np.quantile(a, q / 100, axis)
+)
+rule([np.percentile], _ROW, _ROW)(lambda a, q: np.quantile(a, q / 100))
 rule([np.percentile], _ROW, NUMBER)(lambda a, q: np.quantile(a, q / 100))
 
 

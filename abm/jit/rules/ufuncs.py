@@ -142,6 +142,14 @@ rule([np.sign], REAL)(elementwise(primitive(lambda x: np.sign(x) + 0), 1))  # ne
 rule([np.reciprocal], FLOAT | FLOATS)(lambda x: np.divide(1.0, x))
 rule([np.round, ".round"], FLOAT | FLOATS)(lambda a: np.rint(a))
 
+
+@rule([np.round, ".round"], FLOAT | FLOATS, INT)
+def _round(a: Any, decimals: int) -> Any:
+    if not 0 <= decimals <= 15:
+        raise ValueError("np.round has decimals outside 0 to 15")
+    return np.rint(a * 10**decimals) / 10**decimals
+
+
 _LARGEST = float(np.finfo(float).max)
 
 
