@@ -1,3 +1,4 @@
+import gc
 import sys
 
 import matplotlib
@@ -8,6 +9,7 @@ import freeriding as fr
 from freeriding import cli
 
 matplotlib.use("agg")
+gc.set_threshold(700, 10, 100)  # Searching all of numba's objects for cycles slows each compile.
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -97,6 +97,7 @@ class Widened(fr.Policy):
         self.reward = pull.reward
 
 
+@pytest.mark.filterwarnings("ignore:divide by zero")
 @pytest.mark.parametrize(
     "body",
     [

@@ -1,6 +1,7 @@
 """The words of some objects of one type, gathered an attribute at a time."""
 
 import dataclasses
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,12 +22,15 @@ class Words:
 
 
 def joined(runs: Sequence[Any]) -> Words:
-    """Runs of words, some of which may hold references, one after another."""
-    references, start = [], 0
-    for run in runs:
-        references += [(start + place, kind) for place, kind in getattr(run, "references", ())]
-        start += len(run)
-    words = [np.asarray(getattr(run, "words", run), np.int64) for run in runs]
+    """Runs of words, some of which may be `Words` with references, one after another."""
+    words = [run.words if isinstance(run, Words) else run for run in runs]
+    starts = itertools.accumulate(map(len, words), initial=0)
+    references = [
+        (start + place, kind)
+        for run, start in zip(runs, starts, strict=False)
+        if isinstance(run, Words)
+        for place, kind in run.references
+    ]
     return Words(np.concatenate([np.empty(0, np.int64), *words]), references)
 
 
