@@ -44,7 +44,8 @@ def distinct(function: Any) -> Any:
     """Functions that share a name would share a symbol across cached libraries."""
     cells = [cell.cell_contents for cell in function.__closure__ or ()]
     names = [getattr(c, "__qualname__", getattr(c, "__name__", c)) for c in cells]
-    function.__qualname__ += f"_{digest(function.__code__.co_firstlineno, names)}"
+    code = function.__code__
+    function.__qualname__ += f"_{digest(code.co_firstlineno, code.co_code, code.co_names, names)}"
     return function
 
 

@@ -14,7 +14,7 @@ from freeriding.jit.matching import Matcher, require_true_lists
 from freeriding.jit.objects import Field, Object
 from freeriding.jit.refusals import hint_for, refusal
 from freeriding.jit.rules import table
-from freeriding.jit.rules.containers import MUTATORS
+from freeriding.jit.rules.table import MUTATORS
 
 AS_DTYPE: dict[Any, Any] = {float: np.float64, int: np.int64, bool: np.bool_}
 AS_DTYPE |= {dtype: dtype for dtype in AS_DTYPE.values()}

@@ -1,6 +1,5 @@
 """Objects of one class as blocks of memory, with one numba type for them all."""
 
-import functools
 import inspect
 from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -52,9 +51,9 @@ class Layout:
         frozen: bool = False,
     ) -> None:
         self.sizes, self.learned, self.frozen = sizes, learned, frozen
-        self._method: Any = functools.cache(_method)  # A class may be edited between two layouts.
         self.names: set[str] = set(methods)
         self.methods: dict[tuple[type, str], tuple[Method | str, str]] = {}
+        self.asked: dict[type, set[str]] = defaultdict(set)  # whether each name is a method
         self.contained: dict[int, Words] = {}  # the objects within references, by their ids
 
         known = -1
@@ -84,8 +83,10 @@ class Layout:
             self._reach([item for v in values for item in _items(v)], depth + 1)
 
     def _translate(self, owner: type) -> None:
-        for name in sorted(self.names):
-            if (owner, name) in self.methods or (method := self._method(owner, name)) is None:
+        asked = self.asked[owner]
+        while new := self.names - asked:
+            asked.add(name := min(new))
+            if (method := _method(owner, name)) is None:
                 continue
             try:
                 if isinstance(method, str):
@@ -103,10 +104,11 @@ class Layout:
             for key in sorted({key for entries in objects for key in entries}, key=repr):
                 yield repr(key), [entries.get(key, _MISSING) for entries in objects]
             return
+        kind = type(objects[0])
         for name in sorted(self.names):
-            if self._method(type(objects[0]), name) is None:
+            if (kind, name) not in self.methods:
                 values = [getattr(thing, name, _MISSING) for thing in objects]
-                is_missing = values[0] is _MISSING and {*map(id, values)} == {id(_MISSING)}
+                is_missing = values[0] is _MISSING and all(v is _MISSING for v in values)
                 if not is_missing or f"{owner}.{name}" in self.learned:
                     yield name, values
 

@@ -12,7 +12,7 @@ from numba import types
 
 from freeriding.jit import kinds, refusals
 from freeriding.jit.kinds import Fixed, NeedsType, Unknown, kind, plain
-from freeriding.jit.rules import containers, table
+from freeriding.jit.rules import deques, dicts, table
 
 _DEEPER = {"vector": "matrix", "matrix": "tensor", "tensor": "tensor"}
 _DEEPER |= dict.fromkeys(["list", "sequence", "tuple"], "matrix")
@@ -164,8 +164,8 @@ def _conversion(operation: Any, given: Sequence[Any], place: int, allowed: set[s
     operand, item = plain(given[place]), kinds.item_of(given[place])
     shape, is_tuple = kind(operand).rpartition(" ")[2], getattr(operand, "is_tuple", False)
     if shape == "defaultdict" and "dict" in allowed:
-        return containers.entries_of
-    if item is None or (place == 0 and operation in containers.MUTATORS):
+        return dicts.entries_of
+    if item is None or (place == 0 and operation in table.MUTATORS):
         return None
     if operation in (operator.getitem, operator.setitem):
         if place == 1 and (
@@ -176,7 +176,7 @@ def _conversion(operation: Any, given: Sequence[Any], place: int, allowed: set[s
             return list if shape == "sequence" and "list" in allowed and not is_tuple else None
     may_list = "items" in allowed or (shape == "sequence" and not is_tuple)
     if may_list and allowed & {"list", f"{kind(item)} list"}:
-        return containers.items_of if shape == "deque" else list
+        return deques.items_of if shape == "deque" else list
 
     is_ours = str(getattr(operation, "__module__", "")).startswith("freeriding")
     if not (is_numpys(operation) or is_ours or any(map(kinds.is_array, given))):

@@ -14,7 +14,7 @@ from numba.core import ir
 from freeriding.jit import kinds
 from freeriding.jit.flow import Flow, Step
 from freeriding.jit.matching import is_numpys
-from freeriding.jit.rules.containers import MUTATORS
+from freeriding.jit.rules.table import MUTATORS
 from freeriding.jit.statements import op_of
 from freeriding.model import rng
 

@@ -10,7 +10,7 @@ from freeriding.jit.checking import KEEPS, Checker
 from freeriding.jit.flow import is_operation
 from freeriding.jit.inference import AS_DTYPE, as_operand
 from freeriding.jit.matching import Call, Default
-from freeriding.jit.rules.containers import MUTATORS
+from freeriding.jit.rules.table import MUTATORS
 from freeriding.jit.statements import op_of
 
 _GATHERING = "phi", "build_list", "build_map"

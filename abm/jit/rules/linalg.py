@@ -59,7 +59,8 @@ _run_matmul = loop(np.matmul, "mn", "np", "mp")
 
 
 @primitive
-def _product(a: np.ndarray, b: np.ndarray, room: Any) -> np.ndarray:
+def _product(left: np.ndarray, b: np.ndarray, room: Any) -> np.ndarray:
+    a = _stack(left)
     out = new((_count(a, b), a.shape[1], b.shape[2]), np.float64, room)
     strides = _step(a) + _step(b) + _step(out) + a.strides[1:] + b.strides[1:] + out.strides[1:]
     if out.size:
@@ -67,26 +68,32 @@ def _product(a: np.ndarray, b: np.ndarray, room: Any) -> np.ndarray:
     return out
 
 
-def _multiplies(left: set[str], right: set[str], shape: Any) -> None:
-    second = _column if right == _VECTOR else _stack
-    kept = primitive(shape)
+def _in_stacks(
+    operations: list[Any], apply: Any, left: set[str], right: set[str], shape: Any
+) -> None:
+    """A rule from a function of two stacks. `shape` picks the axes of its result that stay."""
+    second, kept = _column if right == _VECTOR else _stack, primitive(shape)
 
-    @rule(_MATMUL, left, right)
+    @rule(operations, left, right)
     @primitive
-    def product(x1: np.ndarray, x2: np.ndarray, room: Any) -> np.ndarray:
-        out = _product(_stack(x1), second(x2), room)
+    def applied(a: np.ndarray, b: np.ndarray, room: Any) -> np.ndarray:
+        out = apply(a, second(b), room)
         return reshaped(out, kept(out.shape), None)
 
 
-_multiplies(_MATRIX, _VECTOR, lambda s: s[1:2])
-_multiplies(_VECTOR, _MATRIX, lambda s: s[2:])
-_multiplies(_MATRIX, _MATRIX, lambda s: s[1:])
-_multiplies(_STACK, _VECTOR, lambda s: s[:2])
-_multiplies(_VECTOR, _STACK, lambda s: (s[0], s[2]))
-_multiplies(_STACK, _MATRIX | _STACK, lambda s: s)
-_multiplies(_MATRIX, _STACK, lambda s: s)
+_SHAPES: list[tuple[set[str], set[str], Any]] = [
+    (_MATRIX, _VECTOR, lambda s: s[1:2]),
+    (_MATRIX, _MATRIX, lambda s: s[1:]),
+    (_STACK, _VECTOR, lambda s: s[:2]),
+    (_STACK, _MATRIX | _STACK, lambda s: s),
+    (_MATRIX, _STACK, lambda s: s),
+]
+for _shapes in _SHAPES:
+    _in_stacks(_MATMUL, _product, *_shapes)
+_in_stacks(_MATMUL, _product, _VECTOR, _MATRIX, lambda s: s[2:])
+_in_stacks(_MATMUL, _product, _VECTOR, _STACK, lambda s: (s[0], s[2]))
 rule(_MATMUL, _VECTOR, _VECTOR)(
-    primitive(lambda x1, x2, room: _product(_stack(x1), _column(x2), room)[0, 0, 0])
+    primitive(lambda x1, x2, room: _product(x1, _column(x2), room)[0, 0, 0])
 )
 rule(_MATMUL, INTS | BOOLS, FLOATS)(lambda x1, x2: x1.astype(float) @ x2)
 rule(_MATMUL, FLOATS, INTS | BOOLS)(lambda x1, x2: x1 @ x2.astype(float))
@@ -171,7 +178,8 @@ _run_det = loop(_umath_linalg.det, "mm", "")
 
 
 @primitive
-def _solutions(a: np.ndarray, b: np.ndarray, room: Any) -> np.ndarray:
+def _solutions(left: np.ndarray, b: np.ndarray, room: Any) -> np.ndarray:
+    a = _square(left)
     out = new((_count(a, b),) + b.shape[1:], np.float64, room)  # noqa: RUF005
     strides = _step(a) + _step(b) + _step(out) + a.strides[1:] + b.strides[1:] + out.strides[1:]
     if out.size:
@@ -179,21 +187,8 @@ def _solutions(a: np.ndarray, b: np.ndarray, room: Any) -> np.ndarray:
     return _solved(out)
 
 
-def _solves(left: set[str], right: set[str], shape: Any) -> None:
-    second = _column if right == _VECTOR else _stack
-    kept = primitive(shape)
-
-    @rule([np.linalg.solve], left, right)
-    @primitive
-    def solve(a: np.ndarray, b: np.ndarray, room: Any) -> np.ndarray:
-        out = _solutions(_square(a), second(b), room)
-        return reshaped(out, kept(out.shape), None)
-
-
-_solves(_MATRIX, _VECTOR, lambda s: s[1:2])
-_solves(_MATRIX, _MATRIX, lambda s: s[1:])
-_solves(_STACK, _VECTOR, lambda s: s[:2])
-_solves(_STACK, _MATRIX | _STACK, lambda s: s)
+for _shapes in _SHAPES:
+    _in_stacks([np.linalg.solve], _solutions, *_shapes)
 
 
 @rule([np.linalg.det], _MATRIX)

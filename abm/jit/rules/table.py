@@ -11,10 +11,15 @@ the operation has its parameters' names, and is itself held to the rules, unless
 """
 
 import inspect
+import operator as op
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from types import FunctionType
 from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from freeriding.model import rng
 
 F = TypeVar("F")
 
@@ -36,9 +41,22 @@ LIST, DICT, TUPLE = {"list"}, {"dict"}, {"tuple"}
 ITEMS = {"list", "items"}  # Anything that a loop can go over, which is first made a list.
 ANY = VALUE | LIST | DICT | TUPLE | NONE | TEXT
 ANY |= {"object", "record", "sequence", "deque", "defaultdict"}
+DEQUE, DEFAULTDICT, SLICE = {"deque"}, {"defaultdict"}, {"slice"}
+FIXED = {"sequence"}  # A list or a tuple of numbers that is stored as an array.
+ROW = of(SCALAR, "vector", "sequence", "tuple") | LIST | {"range"}
+# numba can loop over these as they are.
+LOOPS = ARRAY | LIST | FIXED | TUPLE | DICT | {"range", "iterator", "view"}
+KEY = SCALAR | TEXT | TUPLE
 # A number that is surely NumPy's, or surely Python's. A rule that asks for one must give the same
 # type as the rule that would otherwise fit, since they are told apart only after typing.
 NUMPYS, PYTHONS = {"NumPy's"}, {"Python's"}
+
+# These change their first operand, so it cannot be made a list or an array first.
+MUTATORS = {
+    *(".append", ".appendleft", ".extend", ".insert", ".pop", ".popleft", ".remove", ".clear"),
+    *(".reverse", ".sort", ".setdefault", ".fill", ".__setitem__", op.setitem, op.delitem, op.iadd),
+    *(np.fill_diagonal, np.add.at, rng.rearrange),
+}
 
 
 class Rule(NamedTuple):
