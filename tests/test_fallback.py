@@ -181,7 +181,7 @@ def chooser(text):
     scope = {"np": np, "stats": stats, "fr": fr, "SEEN": SEEN, "__name__": __name__}
     lines = "def start(self, view):", "  self.a = np.ones(3)", "def choose(self, turn, rng):"
     body = [*lines, *(f"  {line}" for line in text.split("; ")), "  return 0"]
-    exec(compile("\n  ".join(["class Mine(fr.Policy):", *body]), "mine.py", "exec"), scope)
+    exec(compile("\n  ".join(["class Mine(fr.Policy):", *body]), "hinted.py", "exec"), scope)
     return scope["Mine"]()
 
 
@@ -200,7 +200,7 @@ def chooser(text):
     ],
 )
 def test_the_warning_names_the_line_and_a_way_that_compiles(line, hint, mended):
-    with pytest.warns(fr.FallbackWarning, match=rf"mine.py, line 6\). To compile it, .*{hint}"):
+    with pytest.warns(fr.FallbackWarning, match=rf"hinted.py, line 6\). To compile it, .*{hint}"):
         fr.run(alone(chooser(f"x = 1; {line}")), reps=1)
     with warnings.catch_warnings(action="error"):
         assert fr.run(alone(chooser(mended)), reps=1).manifest["engine"] == "compiled"

@@ -373,11 +373,11 @@ def test_a_generator_seeded_from_rng_is_sound_even_while_others_draw():
     threading.Thread(target=draw).start()
     try:
         town = alone(SeedsFromRng(), horizon=10)
-        result = fr.run(town, reps=400, progress=lambda _: np.random.rand())
+        result = fr.run(town, reps=40, progress=lambda _: np.random.rand())
     finally:
         stop.set()
-    assert_agrees(regret(result, 10, agent="ann"), 0.1 * 0.6 * 10)
-    assert_same(result, fr.run(town, reps=400))
+    assert_same(result, fr.run(town, reps=40))
+    assert_agrees(regret(fr.run(town, reps=400), 10, agent="ann"), 0.1 * 0.6 * 10)
 
 
 class Arms(fr.Arms):

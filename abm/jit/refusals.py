@@ -76,6 +76,7 @@ def is_ours(file: str) -> bool:
 def _line(place: Any) -> str:
     if not getattr(place, "line", 0) or is_ours(place.filename):
         return ""
+    linecache.checkcache(place.filename)  # The file may have been edited and loaded again.
     text = linecache.getline(place.filename, place.line).strip()
     return f" ({Path(place.filename).name}, line {place.line}{f': {text}' if text else ''})"
 
