@@ -15,6 +15,7 @@ from numba.core.errors import TypingError
 import freeriding
 from freeriding import cache
 from freeriding.engines.compiled import kernels
+from freeriding.engines.compiled.callbacks import StandIn
 from freeriding.errors import CannotCompile
 from freeriding.jit import numpy_loops, references, refusals
 from freeriding.jit.blocks import Words
@@ -71,6 +72,7 @@ def link_arms(
 def _link(kind: type, template: Any, lay_out: Callable[..., Layout], **others: Any) -> Linked:
     """Typing shows what some attributes must hold, a failure at a time. That is cached too."""
     name, layout = kind.__name__, None
+    announcer = _Announcer("" if kind is StandIn else name)
     try:
         layout = lay_out()
         key = digest(_machinery(), layout.type, others)
@@ -81,7 +83,7 @@ def _link(kind: type, template: Any, lay_out: Callable[..., Layout], **others: A
             try:
                 with (
                     global_compiler_lock,
-                    event.install_listener("numba:compile", _Announcer(name)),
+                    event.install_listener("numba:compile", announcer),
                 ):
                     kernel = _kernel(template, SUBJECT=layout.type, RNG=_rng(), **others)
                 break
