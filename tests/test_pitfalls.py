@@ -144,3 +144,33 @@ def test_a_list_and_an_array_do_not_share_their_code():
 
     for w, arm in ([1, 2, 3], 2), (np.array([1, 2, 3]), 4):
         assert set(on_both_engines(alone(Doubles(w), TEN)).pulls.arm) == {arm}
+
+
+class KeepsRng(fr.Policy):
+    def start(self, view):
+        self.rng, self.scores = None, np.zeros(view.arms)
+
+    def choose(self, turn, rng):
+        self.rng = rng
+        return fr.argmax(self.scores, rng)
+
+    def observe(self, pull):
+        self.scores[pull.arm] += self.rng.normal()
+
+
+class ListsRng(KeepsRng):
+    def start(self, view):
+        self.kept, self.scores = [], np.zeros(view.arms)
+
+    def choose(self, turn, rng):
+        self.kept.append((turn.n, rng))
+        return fr.argmax(self.scores, rng)
+
+    def observe(self, pull):
+        self.scores[pull.arm] += self.kept[-1][1].normal()
+
+
+@pytest.mark.parametrize("policy", [KeepsRng, ListsRng])
+def test_a_policy_that_keeps_rng_for_observe_is_not_compiled(policy):
+    with pytest.raises(fr.CannotCompile, match="keeps rng"):
+        on_both_engines(alone(policy(), TEN))

@@ -88,6 +88,9 @@ def _link(kind: type, template: Any, lay_out: Callable[..., Layout], **others: A
                     kernel = _kernel(template, SUBJECT=layout.type, RNG=_rng(), **others)
                 break
             except NeedsType as needed:
+                if _rng().name in str(needed.held):  # Compiled, it is gone when `choose` returns.
+                    hint = "draw the numbers in choose, and keep those"
+                    raise refusals.refusal(f"{needed.label} keeps rng", hint) from None
                 needed.add_to(learned)
         if learned != known:
             known.update(learned)
