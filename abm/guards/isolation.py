@@ -178,9 +178,13 @@ def _silent(done: float) -> None:
     pass
 
 
+def users_parts(town: Town) -> list[Any]:
+    """The user's own policies and arms."""
+    return [town.policies[i] for i in town.users] + [town.arms] * (not is_stock(town.arms))
+
+
 def _users_code(town: Town) -> str:
-    parts = [town.policies[i] for i in town.users] + [town.arms] * (not is_stock(town.arms))
-    return " or ".join(dict.fromkeys(type(part).__name__ for part in parts))
+    return " or ".join(dict.fromkeys(type(part).__name__ for part in users_parts(town)))
 
 
 def _shares(whose: str, changed: list[str]) -> FreeridingError:

@@ -16,6 +16,7 @@ from freeriding.jit.kinds import NeedsType, kind
 from freeriding.jit.matching import Call, Matcher
 from freeriding.jit.objects import Object
 from freeriding.jit.origins import Origins
+from freeriding.jit.rules.table import FLOATS
 from freeriding.jit.statements import op_of
 
 _HARMLESS = {
@@ -26,6 +27,11 @@ _HARMLESS = {
     "static_getitem",
     "null",
     "undef",
+}
+_IN_WORDS = {
+    "build_set": "a set",
+    "build_map": "a dict with text for keys",
+    "build_list": "a list of values of several types",
 }
 # A value that is a float here may be an integer live. NumPy then makes an array of integers from
 # it, and truncates what is written there. So these two effects are safe only apart.
@@ -127,9 +133,9 @@ class Checker:
             self._require_unrefined(s.target, call.signature.return_type)
             said = set(map(kind, given))
             is_from_numbers = any(k.startswith("float") for k in said) and not any(
-                array in k for k in said for array in _FLOAT_ARRAYS
+                array in k for k in said for array in FLOATS
             )
-            is_made = kind(self.type(s.target)) in _FLOAT_ARRAYS and is_from_numbers
+            is_made = kind(self.type(s.target)) in FLOATS and is_from_numbers
             if is_made and not self.origins.is_float(s.target):
                 self.effects.add(GUESSES)
 
@@ -175,9 +181,7 @@ class Checker:
             raise WereIntegers
 
     def _note_write(self, array: Any) -> None:
-        may_be_a_guess = kind(self.type(array)) in _FLOAT_ARRAYS and not self.origins.is_float(
-            array
-        )
+        may_be_a_guess = kind(self.type(array)) in FLOATS and not self.origins.is_float(array)
         if may_be_a_guess and not self.is_ours:
             self.effects.add(WRITES)
 
@@ -212,13 +216,8 @@ class Checker:
                 _mismatch(given, slot)
 
 
-_FLOAT_ARRAYS = {"float vector", "float matrix", "float tensor"}
-
-
 def _refuse(what: str) -> NoReturn:
-    name = {"build_set": "a set", "build_map": "a dict with text for keys"}.get(what, what)
-    name = {"build_list": "a list of values of several types"}.get(what, name)
-    raise refusals.refusal(f"{name} does not compile", refusals.hint_for(what))
+    raise refusals.refusal(f"{_IN_WORDS.get(what, what)} does not compile", refusals.hint_for(what))
 
 
 def _mismatch(given: Any, slot: Any) -> NoReturn:

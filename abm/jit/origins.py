@@ -14,11 +14,12 @@ from numba.core import ir
 from freeriding.jit import kinds
 from freeriding.jit.flow import Flow, Step
 from freeriding.jit.matching import is_numpys
+from freeriding.jit.rules import table
 from freeriding.jit.rules.table import MUTATORS
 from freeriding.jit.statements import op_of
 from freeriding.model import rng
 
-NUMPYS, PYTHONS = "NumPy's", "Python's"
+(NUMPYS,), (PYTHONS,) = table.NUMPYS, table.PYTHONS
 _ARITHMETIC = {op.add, op.sub, op.mul, op.truediv, op.floordiv, op.mod, op.pow, op.neg, abs}
 _ARITHMETIC |= {op.matmul, op.iadd, op.isub, op.imul, op.itruediv}
 _GIVE_PYTHONS = {float, int, len, round, ".item", np.size}

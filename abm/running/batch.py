@@ -260,8 +260,9 @@ def _live_share(town: Town, task: Task) -> float:
 
 def _seconds(town: Town, task: Task) -> float:
     """Of one replication."""
+    share = _live_share(town, task)
     pull, delivery = (
-        fast + _live_share(town, task) * (slow - fast)
+        fast + share * (slow - fast)
         for fast, slow in zip(SECONDS["compiled"], SECONDS["events"], strict=True)
     )
     return town.expected_pulls.mean() * (pull * len(town.names) + delivery * len(town.links))
@@ -269,5 +270,5 @@ def _seconds(town: Town, task: Task) -> float:
 
 def _pickled(play: workers.Play, town: Town) -> bytes:
     reader = Fingerprinter()
-    reader.of(list(set(map(type, playing.users_parts(town)))))
+    reader.of(list(set(map(type, isolation.users_parts(town)))))
     return workers.pickled(play, reader.imported)

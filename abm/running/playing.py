@@ -7,7 +7,6 @@ import functools
 import math
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 import numpy as np
 
@@ -17,7 +16,6 @@ from freeriding.engines.compiled.program import Program
 from freeriding.engines.ledger import Job, Ledger, Tick, Totals
 from freeriding.errors import CannotCompile
 from freeriding.guards import isolation
-from freeriding.model.policy import is_stock
 from freeriding.model.town import Town
 
 
@@ -106,14 +104,9 @@ def mixed(job: Job, classes: Collection[str], reps: range, tick: Tick) -> Totals
         return program.play(dataclasses.replace(job, town=town), range(rep, rep + 1), tick)[0]
 
     # Compiled code does not see what live code writes to a global, so that is checked all live.
-    users = {type(part).__qualname__ for part in users_parts(job.town)}
+    users = {type(part).__qualname__ for part in isolation.users_parts(job.town)}
     audit = play if users <= set(classes) else functools.partial(events.play, job)
     return ledger.totals(job, isolation.playing(job.town, play, reps, tick, audit))
-
-
-def users_parts(town: Town) -> list[Any]:
-    """The user's own policies and arms."""
-    return [*town.policies[town.is_users], *[town.arms] * (not is_stock(town.arms))]
 
 
 def live(job: Job, reps: range, tick: Tick) -> Totals:

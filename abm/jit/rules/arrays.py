@@ -268,6 +268,12 @@ def is_contiguous(a: np.ndarray) -> bool:
     return found or a.size == 0
 
 
+@primitive
+def has_no_gaps(a: np.ndarray) -> bool:
+    """Whether it or its transpose is contiguous."""
+    return is_contiguous(a) or is_contiguous(strided(a, a.shape[::-1], a.strides[::-1]))
+
+
 @rule([np.ravel, ".ravel"], ARRAY)
 @primitive
 def flat(a: np.ndarray) -> np.ndarray:

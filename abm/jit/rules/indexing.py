@@ -93,9 +93,6 @@ def _chosen(mask: np.ndarray, length: int, room: Any) -> np.ndarray:
     return _true_places(mask, room)
 
 
-rule([_chosen], MASK, INT)(_chosen)
-
-
 @rule([op.getitem], ARRAY, PLACES)
 @rule([np.take, ".take"], VECTOR, PLACES)
 @primitive

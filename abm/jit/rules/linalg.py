@@ -10,7 +10,7 @@ from numpy.linalg import _umath_linalg
 from freeriding.jit.fragments import primitive
 from freeriding.jit.memory import new, no_room, reshaped, strided
 from freeriding.jit.numpy_loops import loop
-from freeriding.jit.rules.arrays import copied, flat, is_contiguous
+from freeriding.jit.rules.arrays import copied, flat, has_no_gaps
 from freeriding.jit.rules.reductions import in_memory_order
 from freeriding.jit.rules.table import (
     BOOLS,
@@ -105,9 +105,7 @@ rule([*_MATMUL, np.dot, ".dot"], {"int vector"}, {"int vector"})(
 @primitive
 def _packed(a: np.ndarray) -> np.ndarray:
     """Unlike `@`, np.dot first copies a vector that runs backwards, and a matrix with gaps."""
-    if a.ndim == 1 and a.strides[0] > 0:
-        return a
-    if is_contiguous(a) or is_contiguous(strided(a, a.shape[::-1], a.strides[::-1])):
+    if (a.ndim == 1 and a.strides[0] > 0) or has_no_gaps(a):
         return a
     if a.ndim == 2 and min(a.shape) == 1:
         raise ValueError("np.dot has one row or column of a matrix; use @")

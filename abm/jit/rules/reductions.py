@@ -9,7 +9,7 @@ from numba.cpython.unsafe.tuple import tuple_setitem
 from freeriding.jit.fragments import primitive
 from freeriding.jit.memory import new, reshaped, stack_room, strided
 from freeriding.jit.numpy_loops import loop
-from freeriding.jit.rules.arrays import flat, is_contiguous
+from freeriding.jit.rules.arrays import flat, has_no_gaps
 from freeriding.jit.rules.table import (
     ARRAY,
     BOOLS,
@@ -21,13 +21,12 @@ from freeriding.jit.rules.table import (
     NUMBER,
     NUMBERS,
     SCALAR,
-    TENSOR,
     VECTOR,
     of,
     rule,
 )
 
-_MANY, _KEEP = MATRIX | TENSOR, {"True"}
+_KEEP = {"True"}
 
 
 @primitive
@@ -176,7 +175,7 @@ _SLICED = "a slice of a matrix of floats is summed; add .copy() before the sum"
 
 @primitive
 def in_memory_order(a: np.ndarray) -> np.ndarray:
-    if not (is_contiguous(a) or is_contiguous(strided(a, a.shape[::-1], a.strides[::-1]))):
+    if not has_no_gaps(a):
         raise ValueError(_SLICED)
     return reshaped(a, a.size, None)
 
