@@ -21,6 +21,7 @@ from freeriding.analysis.presentation.brief import in_brief
 from freeriding.analysis.presentation.export import export
 from freeriding.analysis.presentation.plots import (
     new_axes,
+    plot_advice,
     plot_contributions,
     plot_game,
     plot_graph,
@@ -32,14 +33,17 @@ from freeriding.analysis.presentation.plots import (
     save_plot,
 )
 from freeriding.analysis.presentation.report import report
+from freeriding.analysis.questions.advice.asking import Advice, advise, what_to_change
 from freeriding.analysis.questions.contributions import by_role, contributions, unfairness, who_pays
 from freeriding.analysis.questions.game import Game, game, remedies
 from freeriding.analysis.questions.information import review_costs, subscription_values
 from freeriding.analysis.questions.profiles import Strategy
 
 __all__ = [
+    "Advice",
     "Game",
     "Strategy",
+    "advise",
     "burden",
     "by_phase",
     "by_role",
@@ -58,6 +62,7 @@ __all__ = [
     "lai_robbins_bound",
     "lorenz",
     "new_axes",
+    "plot_advice",
     "plot_contributions",
     "plot_game",
     "plot_graph",
@@ -79,6 +84,7 @@ __all__ = [
     "theorem6_gamma",
     "theorem9_gamma",
     "unfairness",
+    "what_to_change",
     "who_pays",
     "with_centrality",
 ]

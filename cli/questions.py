@@ -37,6 +37,10 @@ Policy = Annotated[
 Share = Annotated[float, typer.Option(help="The chance that such an agent publishes a pull.")]
 
 
+def _count(what: str) -> Any:
+    return typer.Option(metavar="N", help=f"The most {what}.")
+
+
 @app.command()
 def value(
     name: Annotated[str, typer.Argument(metavar="STORY", help="ads or yelp.")],
@@ -114,6 +118,66 @@ def game(
 
 
 @app.command()
+def advise(
+    name: Name,
+    settings: Settings = None,
+    explorers: Annotated[int | None, _count("riders to turn into explorers")] = None,
+    add_edges: Annotated[int | None, _count("edges to add")] = None,
+    cut_edges: Annotated[int | None, _count("edges to cut")] = None,
+    goal: Annotated[
+        str,
+        typer.Option(
+            help="Lower the town's total regret, or that of its worst-off agent.",
+            metavar="total|worst",
+        ),
+    ] = "total",
+    candidate: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME[:NAME]",
+            help="Choose only among these agents, or edges as OBSERVER:OBSERVED. Repeat it.",
+        ),
+    ] = None,
+    policy: Annotated[
+        str | None, typer.Option(help="For new explorers.", show_default="the scenario's")
+    ] = None,
+    sees: Annotated[
+        str | None, typer.Option(help="What new edges show.", show_default="as most edges")
+    ] = None,
+    delay: Annotated[
+        float | None, typer.Option(help="That of new edges.", show_default="as most edges")
+    ] = None,
+    mutual: Annotated[bool, typer.Option(help="Change both directions as one step.")] = False,
+    reps: Annotated[int | None, typer.Option(show_default="400, or fewer in a large town")] = None,
+    seed: Seed = 0,
+    engine: Engine = "auto",
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    out: Out = None,
+) -> None:
+    """Say who should explore, or which edges to add or to cut, and what that saves."""
+    if [explorers, add_edges, cut_edges].count(None) != 2:
+        raise fr.FreeridingError("Give just one of --explorers N, --add-edges N and --cut-edges N.")
+    make = find(name)
+    work = functools.partial(
+        fr.analysis.what_to_change,
+        _noted(scenarios_of(make, settings))[0],
+        explorers=explorers,
+        add_edges=add_edges,
+        cut_edges=cut_edges,
+        goal=goal,
+        candidates=candidate or None,
+        policy=_policy(policy, make) if policy else None,
+        sees=sees,
+        delay=delay,
+        mutual=mutual,
+        reps=reps,
+        seed=seed,
+    )
+    _show(resumable(work, f"{Path(name).stem}-advice", out, jobs, engine, scheduler)[1])
+
+
+@app.command()
 def paper(
     seed: Seed = 0,
     engine: Engine = "auto",
@@ -153,7 +217,7 @@ def _show(folder: Path, saved: str = "the tables and plots") -> None:
     from freeriding.analysis.presentation import answers, brief
 
     answer = fr.load(folder)
-    meaning = [brief.meaning(answer.manifest)] * (answer.question in ("burden", "game"))
+    meaning = [brief.meaning(answer.manifest)] * (answer.question in ("burden", "game", "advice"))
     if len(towns := answer.manifest["scenarios"]) > 1:
         meaning.append(f"Intervals are over {brief.units(len(towns), answer.manifest['reps'])}.")
     output.show([*meaning, *answers.parts(answer)])

@@ -51,6 +51,7 @@ def compose(
     routes = edges.routes_of_riders(casting, options)
     cast = dict(_agents(casting, routes, options))
     differ = any(own.keys() - {"role", "policy"} for own in casting.settings.values())
+    is_waiting = "rider" not in options and not all(cast[n].policy.needs for n in casting.riders)
     scenario = Scenario(
         story.arms,
         cast,
@@ -59,6 +60,8 @@ def compose(
         notes=[*story.notes, *population.notes, *messages.notes(casting, routes, cast)],
         alike=bool(population.is_own and story.layout and story.layout.alike and not differ),
         unit=story.unit,
+        explorer=options.get("explorer", story.explorer),
+        readers=_readers(story) if is_waiting else (),
     )
     return scenario.with_warnings(*messages.warnings(scenario, casting, options))
 
@@ -78,11 +81,15 @@ def _set(given: dict[str, Any]) -> dict[str, Any]:
     return options
 
 
+def _readers(story: Story) -> list[Policy]:
+    return [p for p in story.readers if story.context or "context" not in p.needs]
+
+
 def _agents(
     casting: Casting, routes: Routes, options: dict[str, Any]
 ) -> Iterator[tuple[Hashable, Agent]]:
     story, population = casting.story, casting.population
-    readers = [p for p in story.readers if story.context or "context" not in p.needs]
+    readers = _readers(story)
     is_plain = population.is_own and not options.keys() & {"share", "roster"}
     made: dict[Any, Agent] = {}  # Equal agents are one object, which a scenario copies once.
     for name in population.people:

@@ -84,8 +84,8 @@ def _once(routes: np.ndarray, names: Any, needs: np.ndarray) -> np.ndarray:
     return np.delete(routes, again)
 
 
-def with_readers_posting(edges: np.ndarray, count: int, agents: np.ndarray) -> np.ndarray:
-    """The edges of `count` agents, once each of these agents posts on every board that it reads.
+def new_posts(edges: np.ndarray, count: int, agents: Any) -> np.ndarray:
+    """The edges to add to those of `count` agents, so that these post on each board they read.
 
     A new member posts on the terms of the board's first member by name.
     """
@@ -98,4 +98,4 @@ def with_readers_posting(edges: np.ndarray, count: int, agents: np.ndarray) -> n
         for reader, board, *_ in reads.tolist()
         if (board, reader) not in members
     ]
-    return in_order(np.append(edges, np.array(new, EDGE)))
+    return np.array(new, EDGE)

@@ -135,6 +135,18 @@ def in_order(edges: np.ndarray) -> np.ndarray:
     return edges.take(np.lexsort((edges["sees"] == 0, edges["observed"], edges["observer"])))
 
 
+def edited(edges: np.ndarray, cut: Sequence[int], added: np.ndarray | None) -> np.ndarray:
+    """Some edges in order, without those at the places `cut`, and with `added` in their places."""
+    rows = edges.view(f"V{EDGE.itemsize}")  # NumPy moves plain bytes far faster than fields.
+    if len(cut):
+        rows = np.delete(rows, cut)
+    if added is not None and len(added):
+        kept, added = rows.view(EDGE), in_order(added)
+        ranks = [each["observer"] << 32 | each["observed"] for each in (kept, added)]
+        rows = np.insert(rows, np.searchsorted(*ranks), added.view(rows.dtype))
+    return rows.view(EDGE)
+
+
 def _is_board(node: Hashable, flag: Any) -> bool:
     if flag not in (None, False, True):
         raise FreeridingError(f"On the node {node}: board must be True or False, not {flag!r}.")

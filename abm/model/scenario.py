@@ -33,6 +33,10 @@ class Scenario:
     `alike` declares its explorers and riders interchangeable, so that a game need only count them.
     `unit` is what rewards and regret are counted in, as "stars". `headline` names the measure that
     a run leads with: "regret", "consensus" or "gini".
+
+    Only advice uses the last two. `explorer` is what a rider would play if it explored. A rider
+    that plays the last of `readers`, and has nothing to read, takes the first that suits a new
+    edge.
     """
 
     arms: Arms
@@ -44,6 +48,8 @@ class Scenario:
     alike: bool = False
     unit: str | None = None
     headline: str = "regret"
+    explorer: Policy | None = None
+    readers: Sequence[Policy] = ()
     origin: Mapping[str, Any] | None = field(default=None, init=False)
     """The function, parameters and files that made it. A variant has none."""
     warnings: Sequence[str] = field(init=False)
@@ -58,6 +64,10 @@ class Scenario:
         put("unit", None if self.unit is None else str(self.unit))
         checks.one_of("headline", self.headline, HEADLINES)
         put("arms", _copy(self.arms))
+        for policy in [*self.readers, *filter(None, [self.explorer])]:
+            require("An explorer or a reader", policy, Policy, "fr.UCB()")
+        put("explorer", self.explorer and _copy(self.explorer))
+        put("readers", tuple(map(_copy, self.readers)))
         put("agents", MappingProxyType(_agents(self.agents, self.horizon)))
         typos.check(agent.policy for agent in self.agents.values())
         if self.graph is not None:

@@ -140,10 +140,7 @@ def _tables(
     truth = {"mean": town.means, "gap": town.gaps}
     yield "arms", pulled | {c: np.tile(v.ravel(), len(totals["counts"])) for c, v in truth.items()}
 
-    edges = town.graph.edges[town.graph.edges["sees"] != 0]
-    ends = {end: edges[end] for end in ("observer", "observed")}
-    shown = {word: edges["sees"] & flag != 0 for word, flag in network.SHOWN.items()}
-    yield "edges", ends | shown | {term: edges[term].copy() for term in ("delay", "since", "until")}
+    yield "edges", _edges(town)
 
     if recording.trace:
         rep, agent, step = np.nonzero(totals["trace"]["t"])  # The rest is room that was not used.
@@ -159,6 +156,19 @@ def _tables(
 
     if recording.attributes:
         yield "state", _state(totals, recording.attributes, rounds)
+
+
+def edges(town: Town) -> pd.DataFrame:
+    """The table `edges` alone, which needs no run."""
+    columns, nodes = _edges(town), labels([*town.names, *town.graph.boards])
+    return pd.DataFrame(columns | {end: nodes[columns[end]] for end in ("observer", "observed")})
+
+
+def _edges(town: Town) -> Columns:
+    unmuted = town.graph.edges[town.graph.edges["sees"] != 0]
+    ends = {end: unmuted[end] for end in ("observer", "observed")}
+    shown = {word: unmuted["sees"] & flag != 0 for word, flag in network.SHOWN.items()}
+    return ends | shown | {term: unmuted[term].copy() for term in ("delay", "since", "until")}
 
 
 def _state(totals: Totals, attributes: Sequence[str], rounds: np.ndarray) -> Columns:

@@ -75,6 +75,11 @@ class Runner:
         if announce or runs is not None:
             self.settings.quiet_seconds, self.meter.expected = 0, None
 
+    def spare(self, work: float) -> None:
+        """Count as done some work that was expected, and is not needed after all."""
+        self.meter.done += work
+        self.meter.resumed += work  # It took no time, so it says nothing of the pace.
+
     def play(self, variants: Iterable[Variant], recording: Recording) -> Iterator[Totals]:
         """Each variant's totals, in order. Consecutive ones are merged where they can be."""
         batch = Batch(self.settings)

@@ -2,7 +2,8 @@
 
 Randomness is keyed by name, so an agent's pulls depend only on the agent itself and on what lies
 upstream: those whom it observes, those whom they observe, and so on. Two agents of two variants
-that have the same signature therefore make the same pulls. Signatures are hashes of 64 bits.
+that have the same signature therefore make the same pulls. Of a neighbour that publishes nothing,
+only its name and context count. Signatures are hashes of 64 bits.
 """
 
 import numpy as np
@@ -20,6 +21,12 @@ def signatures(town: Town, own: np.ndarray) -> np.ndarray:
     from scipy.sparse import csgraph, csr_array  # slow to import, and a single run needs none
 
     links, first = town.links, town.first
+    # A link to a silent agent is a part of its observer, and leads no further upstream.
+    delivers = town.delivers()
+    own = np.column_stack([own, _silent(own[:, 0].copy(), _rows(links), delivers)])
+    if not delivers.all():
+        links = links.compress(delivers)
+        first = np.searchsorted(links["observer"], np.arange(len(first)))
     if town.channels:  # A channel is one more node, which observes its members.
         sizes = list(map(len, town.channels))
         posts = np.zeros(sum(sizes), links.dtype)
@@ -29,15 +36,30 @@ def signatures(town: Town, own: np.ndarray) -> np.ndarray:
     nodes = len(first) - 1
     graph = csr_array((np.ones(len(links)), links["observed"].copy(), first), (nodes, nodes))
     _, circles = csgraph.connected_components(graph, connection="strong")
-    return _hashed(own, links.view(np.int64).reshape(-1, links.itemsize // 8), circles)
+    return _hashed(own, _rows(links), circles)
+
+
+def _rows(links: np.ndarray) -> np.ndarray:
+    """Each as an observer, an observed and the terms."""
+    return links.view(np.int64).reshape(-1, links.itemsize // 8)
+
+
+@cached(nogil=True)
+def _silent(identities: np.ndarray, links: np.ndarray, delivers: np.ndarray) -> np.ndarray:
+    """For each agent, a hash of its links that deliver nothing."""
+    found = np.zeros(len(identities), np.int64)
+    for e, link in enumerate(links):
+        if not delivers[e]:
+            found[link[0]] += _fold(identities[link[1]], link[2])
+    return found
 
 
 @cached(nogil=True)
 def _hashed(own: np.ndarray, links: np.ndarray, circles: np.ndarray) -> np.ndarray:
-    """Each row of `links` is an observer, an observed and the terms.
+    """Agents that observe each other, directly or not, have one number in `circles`.
 
-    Agents that observe each other, directly or not, have one number in `circles`. They stand or
-    fall together, so a circle is hashed whole, and then takes in the circles that it observes.
+    They stand or fall together, so a circle is hashed whole, and then takes in the circles that
+    it observes.
     """
     itself = np.zeros(len(circles), np.int64)
     for i in range(len(own)):

@@ -16,6 +16,7 @@ from freeriding.analysis.experiments.grid import Cell
 from freeriding.analysis.measures.cells import instance_seed
 from freeriding.analysis.paper import check_paper
 from freeriding.analysis.questions import contributions, game, information
+from freeriding.analysis.questions.advice.asking import what_to_change
 from freeriding.engines.ledger import Recording
 from freeriding.provenance import literals
 from freeriding.provenance.origin import is_text, known_to
@@ -30,6 +31,7 @@ from freeriding.running.runner import Runner
 QUESTIONS: dict[str, Callable[..., fr.Answer]] = {
     "burden": contributions.who_pays,
     "game": game.game,
+    "advice": what_to_change,
     "subscriptions": information.subscriptions_answer,
     "reviews": information.reviews_answer,
     "paper": check_paper,

@@ -8,7 +8,7 @@ import pandas as pd
 
 import freeriding as fr
 from freeriding.analysis.measures.intervals import in_words
-from freeriding.analysis.presentation import brief, plots
+from freeriding.analysis.presentation import advice, brief, plots
 from freeriding.analysis.presentation.export import write_csv
 from freeriding.analysis.presentation.plots.style import Axes
 from freeriding.results.result import LABEL
@@ -58,6 +58,8 @@ def parts(answer: fr.Answer) -> list[Grid | str]:
 
 def pictures(answer: fr.Answer) -> Iterator[tuple[str, str, Axes]]:
     """Each plot's file name, caption and axes."""
+    if "advice" in answer.tables:
+        yield "advice", "The town, with the advice marked", plots.plot_advice(answer)
     if "lorenz" in answer.tables:
         yield "lorenz", "The Lorenz curve of regret", plots.plot_lorenz(answer)
     if "contributions" in answer.tables:
@@ -157,6 +159,18 @@ def _game(answer: fr.Answer) -> Parts:
         yield _figure(answer, "The payment to each explorer", table.tail(1), "payment")
 
 
+def _advice(answer: fr.Answer) -> Parts:
+    yield from advice.sentences(answer)
+    steps = answer.advice.assign(change=answer.manifest["steps"])
+    if len(steps):
+        yield _estimates(
+            answer, "Regret saved so far, on fresh seeds", steps, "step", "change", "saved"
+        )
+    if len(rules := answer.rules):
+        rules = rules[rules.step.isin([len(steps), rules.step.max()])].assign(steps=rules.step)
+        yield _estimates(answer, "Regret saved by rules of thumb", rules, "steps", "rule", "saved")
+
+
 def _subscriptions(answer: fr.Answer) -> Parts:
     title = f"Clicks gained over {answer.manifest['horizon']:,} rounds, against no subscription"
     yield _estimates(answer, title, answer.value, "tier", "policy", "worth")
@@ -194,6 +208,7 @@ def _paper(answer: fr.Answer) -> Parts:
 _SAYINGS: dict[str, Callable[[fr.Answer], Parts]] = {
     "burden": _burden,
     "game": _game,
+    "advice": _advice,
     "subscriptions": _subscriptions,
     "reviews": _reviews,
     "paper": _paper,

@@ -28,6 +28,7 @@ MOST_ROLES = 60
 TITLES = {
     "burden": "Who carries {}",
     "game": "Explore or ride, in {}",
+    "advice": "What to change in {}",
     "subscriptions": "What a subscription is worth in {}",
     "reviews": "What reviews are worth in {}",
     "paper": "The paper, checked",
@@ -89,6 +90,10 @@ def _of_answer(answer: fr.Answer) -> dict[str, Any]:
         table = answers.spelt_out(table)
         labels = [column for column in ("explorers", "who", answers.SWITCH) if column in table]
         details.append(_table("Profiles", table, labels, "total", manifest["level"]))
+    if "advice" in answer.tables:
+        table = answer.agents.sort_values("saved", ascending=False, kind="stable")
+        title = "Agents, by the regret that the advice saves them"
+        details.append(_table(title, table, ["agent", "role"], "saved", manifest["level"]))
     name = _name(origins[0]) if origins else None
     parameters = origins[0]["parameters"] if origins and origins[0] else {}
     return {
@@ -98,6 +103,7 @@ def _of_answer(answer: fr.Answer) -> dict[str, Any]:
         "warnings": answer.warnings,
         "summaries": [_sortable(grid) for grid in grids],
         "pictures": _encoded({caption: ax for _, caption, ax in answers.pictures(answer)}),
+        "pictures_first": "advice" in answer.tables,
         "details": details,
         "settings": parameters | manifest["arguments"],
         "can_rerun": bool(name or not origins),

@@ -11,7 +11,8 @@ import numpy as np
 import freeriding as fr
 from freeriding.analysis.measures.intervals import estimate
 from freeriding.analysis.questions.trials import Trials
-from freeriding.model.boards import with_readers_posting
+from freeriding.model.boards import new_posts
+from freeriding.model.network import edited
 from freeriding.model.town import Town
 
 Profile = tuple[bool, ...]  # for the player in each position, whether it explores
@@ -143,7 +144,8 @@ class Profiles:
     def _changes(self, cast: list[Strategy], town: Town, u: int) -> dict[str, Any]:
         places = self.placing[u]
         if town not in self.edges:  # Whoever reads a board may post there.
-            self.edges[town] = with_readers_posting(town.graph.edges, len(town.names), places)
+            posts = new_posts(town.graph.edges, len(town.names), places)
+            self.edges[town] = edited(town.graph.edges, (), posts)
         edges, nodes = self.edges[town].copy(), len(town.names) + len(town.graph.boards)
         waits, reads = np.zeros(nodes), np.ones(nodes, bool)
         waits[places], reads[places] = [s.waits for s in cast], [s.reads for s in cast]

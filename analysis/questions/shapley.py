@@ -64,9 +64,13 @@ class Games:
 
 def _can_matter(town: Town) -> np.ndarray:
     """For each link. One that delivers nothing matters only if its observer weighs neighbours."""
+    return town.delivers() | ~heeds_only_pulls(town)[town.links["observer"]]
+
+
+def heeds_only_pulls(town: Town) -> np.ndarray:
+    """For each agent, whether it is known to ignore a neighbour that publishes nothing."""
     regresses = np.array([isinstance(p, fr.RidgeGreedy | fr.LinUCB) for p in town.policies])
-    heeds_only_pulls = (town.pools | regresses) & ~town.is_users
-    return town.delivers() | ~heeds_only_pulls[town.links["observer"]]
+    return (town.pools | regresses) & ~town.is_users
 
 
 def _colouring(games: list[np.ndarray], agents: int) -> np.ndarray:

@@ -65,12 +65,13 @@ class Trials:
     def warn(self, *, recasts: bool = False) -> None:
         """Issue the given town's warnings. Its variants cut edges on purpose, so theirs are not.
 
-        recasts: whether the question makes agents listen. If none does so yet, what has no effect
-            in the town as it is may well have one then.
+        recasts: whether the question makes agents listen or explore. If none does so yet, what has
+            no effect in the town as it is may well have one then.
         """
-        is_deaf = recasts and not self.originals[0].needs.any()
+        is_deaf = not self.originals[0].needs.any()
+        idle = "no effect" if is_deaf else "no effect, since nobody explores"
         given = self.scenarios[0].warnings
-        self.warnings = [text for text in given if not (is_deaf and "no effect" in text)]
+        self.warnings = [text for text in given if not (recasts and idle in text)]
         for text in self.warnings:
             warnings.warn(text, fr.ScenarioWarning, stacklevel=4)
 
@@ -119,7 +120,7 @@ class Trials:
                     edges["sees"] = network.bits("all")
                     yield town.recast(dict.fromkeys(takers(town), policy), {}, edges)
 
-        settings = {"the question": question, **arguments}
+        settings = {"the question": question, **arguments, "the policies to try": list(policies)}
         return experiment(
             answered,
             lambda: identify(settings, self.scenarios, self.originals, tried()),

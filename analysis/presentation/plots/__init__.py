@@ -1,5 +1,6 @@
 """Plots that take a result and return matplotlib axes."""
 
+from freeriding.analysis.presentation.plots.advice import plot_advice
 from freeriding.analysis.presentation.plots.beliefs import plot_state
 from freeriding.analysis.presentation.plots.curves import plot_pulls, plot_regret, plot_sweep
 from freeriding.analysis.presentation.plots.fairness import (

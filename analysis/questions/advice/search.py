@@ -1,0 +1,166 @@
+"""Choosing changes one step at a time, on seeds that are not used to value them."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+import freeriding as fr
+from freeriding.analysis.questions.advice.moves import Moves
+from freeriding.analysis.questions.advice.race import Entrant, Race
+from freeriding.analysis.questions.trials import ELSEWHERE, FINAL_REGRET
+from freeriding.model.town import Town
+from freeriding.running.runner import Runner
+from freeriding.running.variant import Variant
+
+# Costs are counted in pulls, and not in seconds, so that every machine gives the same advice.
+DELIVERIES_IN_A_PULL = 8
+RUNS_IN_A_STEP = 12  # A step may cost as much as this many runs of the town,
+LEAST_BUDGET = 10**8  # or this many pulls.
+
+
+def costs(town: Town) -> np.ndarray:
+    """Of playing each agent once."""
+    heard = np.bincount(town.links["observer"][town.delivers()], minlength=len(town.names))
+    return town.expected_pulls * (1 + heard / DELIVERIES_IN_A_PULL)
+
+
+def overhead(town: Town) -> float:
+    """Of preparing a variant."""
+    return 15_000 + 30 * len(town.names) + 3 * len(town.graph.edges)
+
+
+class Search:
+    """Plays the town with any picks of some moves, and finds the picks that serve a goal."""
+
+    def __init__(self, runner: Runner, moves: Moves, goal: str, reps: int, seed: int) -> None:
+        self.runner, self.moves, self.goal, self.reps, self.seed = runner, moves, goal, reps, seed
+        self.whole = costs(moves.town).sum()
+        most = len(moves.pairs) * (reps * self.whole + 5 * overhead(moves.town))
+        self.budget = min(2 * most, max(LEAST_BUDGET, RUNS_IN_A_STEP * reps * self.whole))
+        self.refusals: dict[int, str] = {}  # of the picks that would make a town that cannot run
+        self.counts: list[dict[str, int]] = []  # for each step
+
+    @property
+    def step_work(self) -> float:
+        """The most that a step weighs in the progress."""
+        return self.moves.town.work * (self.reps + self.budget / self.whole)
+
+    def variant(self, picks: list[int], reps: range, *, fresh: bool = False, **how: Any) -> Variant:
+        said = " and ".join(map(self.moves.in_words, picks))
+        return Variant(
+            self.moves.town,
+            self.seed if fresh else self.seed + ELSEWHERE,
+            reps,
+            label=said and f"the town where {said}",
+            **self.moves.changes(picks),
+            **how,
+        )
+
+    def regrets(self, variants: Iterable[Variant]) -> Iterator[np.ndarray]:
+        """Each one's final regret, by replication and agent."""
+        for totals in self.runner.play(variants, FINAL_REGRET):
+            # The last bit of a mean depends on the order of the items in memory.
+            yield np.ascontiguousarray(totals["regret"][:, :, -1])
+
+    def possible(self, picks: list[int], order: Iterable[int]) -> Iterator[int]:
+        """Those of `order` that can follow the picks. A policy may need an edge that one cuts."""
+        for pick in map(int, order):
+            if pick not in picks:
+                try:
+                    self.variant([*picks, pick], range(1)).town()
+                except fr.FreeridingError as error:
+                    self.refusals.setdefault(pick, f"If {self.moves.in_words(pick)}: {error}")
+                else:
+                    yield pick
+
+    def by_hubs(self, picks: list[int]) -> list[int]:
+        """The picks, and the one that the rule of thumb takes next. Ties go by lot."""
+        lots = np.random.default_rng([self.seed, 0]).random(len(self.moves.pairs))
+        order = np.argsort(self.moves.hub_ranks(picks) + lots / 2)
+        return [*picks, *itertools.islice(self.possible(picks, order), 1)]
+
+    def best(self, steps: int) -> list[int]:
+        """Up to so many picks, each the best that was found after those before it."""
+        picks: list[int] = []
+        for step in range(steps):
+            end = self.runner.meter.done + self.step_work
+            # The last winner was lucky in the last step's replications, so these are new.
+            winner = self._next(picks, step * self.reps)
+            left = (steps - step - 1) * self.step_work * (winner is None)
+            self.runner.spare(max(0, end - self.runner.meter.done) + left)
+            if winner is None:
+                break
+            picks.append(winner.pick)
+        return picks
+
+    def _next(self, picks: list[int], first_rep: int) -> Entrant | None:
+        def play(entrants: Sequence[Entrant], reps: range) -> Iterator[np.ndarray]:
+            own = range(first_rep + reps.start, first_rep + reps.stop)
+            return self.regrets(
+                self.variant([*picks, e.pick], own, weight=e.price(reps) / len(reps) / self.whole)
+                for e in entrants
+            )
+
+        as_it_is = self.variant(picks, range(first_rep, first_rep + self.reps))
+        (before,) = self.regrets([as_it_is])
+        race, flow = Race(before, self.goal, play), Flow(self.moves, as_it_is.town())
+        order = self._in_order_of_promise(picks, flow, race)
+        waiting = iter(order)
+        entrants = (flow.entrant(pick) for pick in self.possible(picks, waiting))
+        winner = race.winner(entrants, self.budget)
+        untried = sum(1 for _ in waiting) + race.is_sampled + self.moves.unlisted
+        self.counts.append({"candidates": race.entered + untried, "tried": race.entered})
+        return winner
+
+    def _in_order_of_promise(self, picks: list[int], flow: "Flow", race: Race) -> np.ndarray:
+        """The rule of thumb's pick, and then by turns the one with most at stake and a random one.
+
+        The random ones are drawn in proportion to their stakes.
+        """
+        if self.goal == "total":
+            stakes = self.moves.at_stake(self.moves.per_node(race.means, race.means.sum()))
+            is_open = np.ones(len(stakes), bool)
+        else:  # Only a change that reaches the worst-off agent can help.
+            stakes = self.moves.at_stake(flow.nearness(race.worst))
+            is_open = stakes > 0
+        is_open[picks] = False
+        rng = np.random.default_rng([self.seed, 1, len(picks)])
+        waits = rng.exponential(size=len(stakes)) / np.maximum(stakes, 1e-100)
+        orders = np.lexsort((rng.random(len(stakes)), -stakes)), np.argsort(waits)
+        order = np.append(self.by_hubs(picks)[len(picks) :], np.column_stack(orders)).astype(int)
+        order = order[np.sort(np.unique(order, return_index=True)[1])]
+        return order[is_open[order]]
+
+
+class Flow:
+    """Whom a change can reach: it flows from a node that publishes to those that listen to it."""
+
+    def __init__(self, moves: Moves, town: Town) -> None:
+        from scipy.sparse import csr_array
+
+        self.moves, self.costs, self.overhead = moves, costs(town), overhead(town)
+        edges, publishes = town.graph.edges, moves.per_node(town.shares > 0, True)
+        listens = moves.per_node(town.needs != 0, True) | moves.waits
+        edges = edges[listens[edges["observer"]] & publishes[edges["observed"]]]
+        ends = edges["observed"], edges["observer"]
+        self.graph = csr_array((edges["sees"] != 0, ends), (len(publishes),) * 2, float)
+        self.graph.eliminate_zeros()
+
+    def entrant(self, pick: int) -> Entrant:
+        hops = _hops(self.graph, self.moves.touched(pick))[: len(self.costs)]
+        reach = np.flatnonzero(np.isfinite(hops))
+        # Each replication's regrets are copied whole, however few of them are new.
+        cost = self.costs[reach].sum() + len(self.costs)
+        return Entrant(pick, reach, cost, self.overhead)
+
+    def nearness(self, agent: int) -> np.ndarray:
+        """By node: 1 for the agent, less with each hop upstream, and 0 for all the others."""
+        return 1 / (1 + _hops(self.graph.T, [agent])) ** 4
+
+
+def _hops(graph: Any, starts: Any) -> np.ndarray:
+    from scipy.sparse.csgraph import dijkstra
+
+    return dijkstra(graph, indices=starts, min_only=True)
