@@ -67,7 +67,8 @@ def cooperation(
         graph = fr.relayed(graph, hops, silent=[n for n, a in cast.items() if not a.share])
         notes.append(
             f"Pulls travel up to {hops} hops, by edges of their own. A question that silences an "
-            "agent, or makes it ride, does not stop it passing pulls on."
+            "agent, or makes it ride, does not stop it passing pulls on, and advice adds or cuts "
+            "only one such edge at a time."
         )
         idle += ["aware"] * aware
     elif algorithm == "gosine":

@@ -32,6 +32,8 @@ SMALL = "--set horizon=6 --reps 2 --engine events --jobs 1"
     [
         ("burden yelp --set diners=5 --instances 2", "lorenz.png burden.csv", "The free ride"),
         ("game yelp --set diners=5", "game.png remedies.csv", "Price of anarchy"),
+        ("advise yelp --set diners=5 --explorers 2", "advice.png rules.csv", "rules of thumb"),
+        ("advise network --cut-edges 1 --mutual --candidate 9:2", "advice.csv", "rules of thumb"),
         ("value yelp --set diners=5", "value.csv", "Stars lost"),
         ("value ads --set rivals=2", "value.csv", "Clicks gained"),
     ],

@@ -236,12 +236,30 @@ def test_a_dilemma_and_its_remedies():
     assert found.price_of_anarchy.price_of_anarchy[0] == 1.5
     assert found.price_of_anarchy[["total", "optimum_total"]].values.tolist() == [[9, 6]]
     table = analysis.remedies(found, embargo=1).set_index("remedy")
-    assert table.total.drop("take turns").tolist() == [9, 3, 9, 9, 6]
+    assert table.total.drop("take turns").tolist() == [9, 3, 9, 9, 5, 6]
     assert table.payment["pay explorers"] == 1
     net = np.array([4 - 2 / 3, 1 + 1 / 3, 1 + 1 / 3])
     assert table.gini["pay explorers"] == pytest.approx(
         abs(net - net[:, None]).mean() / 2 / net.mean()
     )
+
+
+@pytest.mark.parametrize("board", [False, True])
+def test_focus_groups_are_a_graph_with_spans(board):
+    """Exploring is dear here, so all ride. Five players are dealt to three groups."""
+    riders = dict.fromkeys(range(5), fr.Greedy(listen=True))
+    graph, spans = nx.DiGraph(nx.star_graph(["site", *riders])), nx.complete_graph(5)
+    graph.nodes["site"]["board"] = True
+    scenario = fr.Scenario(COINS, riders, graph if board else spans, horizon=50)
+    found = analysis.game(scenario, explore=fr.Fixed(0), reps=5, engine="events")
+    row = (
+        analysis.remedies(found, engine="events")
+        .set_index("remedy")
+        .loc["focus groups of 2 until 7"]
+    )
+    nx.set_edge_attributes(spans, {(u, v): 8 for u, v in spans.edges if (u - v) % 3}, "since")
+    by_hand = fr.run(scenario.replace(graph=spans), reps=5, engine="events").final
+    assert (row.explorers, row.total) == (0, pytest.approx(by_hand.regret.sum() / 5))
 
 
 def test_best_responses_find_an_equilibrium_among_many():

@@ -29,7 +29,13 @@ def edits(draw, scenario):
     """The scenario with one thing changed, or nothing."""
     agents, graph = dict(scenario.agents), scenario.graph.copy()
     name = draw(st.sampled_from(list(agents)))
-    of_agent = [{"share": 0.3}, {"context": (2, 1)}, {"joins": 1}, {"policy": fr.UCB(alpha=0.1)}]
+    of_agent = [
+        {"share": 0.3},
+        {"share": 0},
+        {"context": (2, 1)},
+        {"joins": 1},
+        {"policy": fr.UCB(alpha=0.1)},
+    ]
     of_edge = [{"delay": 3}, {"since": 3}, {"until": 9}, {"sees": "all"}]
     match draw(st.sampled_from(["nothing", "agent", "edge", "edge", "arms", "horizon", "name"])):
         case "agent":
@@ -124,6 +130,15 @@ def test_an_agent_whose_upstream_is_unchanged_is_played_once():
         assert len(group.job.town.names) == 3 + added
 
 
+def test_nothing_flows_through_an_agent_that_publishes_nothing():
+    """In a silent ring, a new explorer adds only itself and its two neighbours."""
+    silent = dict.fromkeys(range(9), fr.Agent(fr.Greedy(listen=True), share=0))
+    town = fr.Scenario(COINS, silent, nx.cycle_graph(9)).town()
+    variants = [Variant(town, 0, range(2)), Variant(town, 0, range(2), shares={4: 1})]
+    (group,) = Merger(live=False).groups(variants, Recording(), digests=False)
+    assert len(group.job.town.names) == 9 + 3
+
+
 def test_the_engine_is_picked_for_the_whole_batch():
     def engine(cells):
         fixed = {"graph": "ring", "agents": 5, "horizon": 30}
@@ -201,6 +216,7 @@ QUESTIONS = {
     "remedies": lambda **how: analysis.remedies(
         analysis.game(scenarios.yelp(**SMALL), reps=3), **how
     ),
+    "advice": lambda **how: analysis.advise(scenarios.yelp(**SMALL), cut_edges=1, reps=3, **how),
     "reviews": lambda **how: analysis.review_costs(scenarios.yelp(**SMALL), reps=2, **how),
     "subscriptions": lambda **how: analysis.subscription_values(
         scenarios.ads(rivals=2, niches=3, horizon=10), reps=2, **how

@@ -82,7 +82,7 @@ def game(
         "players": None if players is None else table.players,
         "alike": alike,
         "level": level,
-        "remedies": remedies and _remedy_options(table, {"level": level}, remedies),
+        "remedies": remedies and _remedy_options(table, level, remedies),
     }
 
     def work() -> tuple[Tables, dict[str, Any]]:
@@ -93,11 +93,19 @@ def game(
 
 
 def remedies(
-    game: Game, *, embargo: float | None = None, level: float = 0.95, **options: Unpack[Options]
+    game: Game,
+    *,
+    embargo: float | None = None,
+    group_size: int | None = None,
+    focus: float | None = None,
+    level: float = 0.95,
+    **options: Unpack[Options],
 ) -> pd.DataFrame:
     """A row for each remedy: who explores, the total regret, and the Gini coefficient of regret.
 
     embargo: how long riders must wait to see a pull; by default a tenth of the horizon.
+    group_size, focus: the players in a focus group, and the last round in which it is kept apart;
+        by default two, and the square root of the horizon.
     options: as for `game`. A folder in `out` gets the game's tables too.
     """
     if not isinstance(game, Game):
@@ -106,7 +114,8 @@ def remedies(
             "again with the same out=, which opens it."
         )
     table = game._table
-    chosen = _remedy_options(table, {}, {"embargo": embargo, "level": level})
+    given = {"embargo": embargo, "group_size": group_size, "focus": focus}
+    chosen = _remedy_options(table, level, given)
 
     def work() -> tuple[Tables, dict[str, Any]]:
         table.trials.plan(remedying.planned(table), "roughly ")
@@ -121,18 +130,21 @@ def _answer(table: Profiles, arguments: dict[str, Any], work: Any, options: Opti
     return table.trials.answer("game", arguments, work, options, policies, lambda town: players)
 
 
-def _remedy_options(table: Profiles, defaults: dict[str, Any], given: Any) -> dict[str, float]:
-    chosen = defaults | (dict(given) if isinstance(given, Mapping) else {})
-    for name in chosen:
-        fr.checks.one_of("option of remedies", name, ["embargo", "level"])
-    if (embargo := chosen.get("embargo")) is None:
-        embargo = table.trials.towns[0].horizon / 10
-    level = fr.checks.number("level", chosen["level"])
-    return {"embargo": fr.checks.number("embargo", embargo, least=0), "level": level}
+def _remedy_options(table: Profiles, level: float, given: Any) -> dict[str, Any]:
+    horizon = table.trials.towns[0].horizon
+    size = 2 if len(table.players) > 2 else 1  # One group would be no change.
+    chosen = {"embargo": horizon / 10, "group_size": size, "focus": round(horizon**0.5)}
+    chosen["level"] = level
+    for name, value in (given if isinstance(given, Mapping) else {}).items():
+        fr.checks.one_of("option of remedies", name, chosen)
+        if value is not None:
+            chosen[name] = value
+    checked = {name: fr.checks.number(name, value, least=0) for name, value in chosen.items()}
+    return checked | {"group_size": fr.checks.whole("group_size", chosen["group_size"], least=1)}
 
 
 def _with_remedies(
-    table: Profiles, tables: Tables, facts: dict[str, Any], chosen: dict[str, float]
+    table: Profiles, tables: Tables, facts: dict[str, Any], chosen: dict[str, Any]
 ) -> tuple[Tables, dict[str, Any]]:
     start, best = tuple(facts["equilibrium"]), tuple(facts["optimum"])
     tried = remedying.tried(table, start, best, **chosen)

@@ -2,7 +2,7 @@
 
 import copy
 import functools
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -57,15 +57,18 @@ class Profiles:
         numbers = {name: i for i, name in enumerate(trials.names)}
         n, places = len(players), np.array([numbers[name] for name in players])
         self.edges: dict[Town, np.ndarray] = {}
+        # From a town, its edges and the players' numbers by position, it gives edges to edit.
+        self.rewire: Callable[[Town, np.ndarray, np.ndarray], np.ndarray] = _copy_of_edges
         rng = np.random.default_rng(trials.seed)
         self.placing = np.array(
             [places[rng.permutation(n)] if alike else places for _ in trials.towns]
         )
         self.costs: dict[Profile, np.ndarray] = {}  # the players by position, and then all others
 
-    def under(self, **strategies: Strategy) -> "Profiles":
+    def under(self, **rules: Any) -> "Profiles":
+        """The same players with other strategies, or another `rewire`."""
         other = copy.copy(self)
-        vars(other).update(strategies, costs={})
+        vars(other).update(rules, costs={})
         return other
 
     def first(self, explorers: int) -> Profile:
@@ -146,7 +149,8 @@ class Profiles:
         if town not in self.edges:  # Whoever reads a board may post there.
             posts = new_posts(town.graph.edges, len(town.names), places)
             self.edges[town] = edited(town.graph.edges, (), posts)
-        edges, nodes = self.edges[town].copy(), len(town.names) + len(town.graph.boards)
+        edges = self.rewire(town, self.edges[town], places)
+        nodes = len(town.names) + len(town.graph.boards)
         waits, reads = np.zeros(nodes), np.ones(nodes, bool)
         waits[places], reads[places] = [s.waits for s in cast], [s.reads for s in cast]
         edges["delay"] += waits[edges["observer"]]
@@ -157,6 +161,10 @@ class Profiles:
             "shares": {i: strategy.share for i, strategy in strategies.items()},
             "edges": edges,
         }
+
+
+def _copy_of_edges(town: Town, edges: np.ndarray, places: np.ndarray) -> np.ndarray:
+    return edges.copy()
 
 
 def flipped(profile: Profile, position: int) -> Profile:

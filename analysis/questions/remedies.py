@@ -1,6 +1,8 @@
 """Ways to get a town explored, and what each does to total regret and to fairness."""
 
 import dataclasses
+import functools
+import math
 from collections.abc import Hashable
 from typing import Any
 
@@ -11,7 +13,10 @@ import freeriding as fr
 from freeriding.analysis.measures.inequality import gini_of
 from freeriding.analysis.measures.intervals import estimate
 from freeriding.analysis.questions.profiles import Profile, Profiles, Strategy
+from freeriding.model import network
+from freeriding.model.boards import through_boards
 from freeriding.model.needs import takes_pulls
+from freeriding.model.town import Town
 
 
 class TakesTurns(fr.Policy):
@@ -69,11 +74,17 @@ class TakesTurns(fr.Policy):
 
 def planned(table: Profiles) -> int:
     """Roughly how many variants the remedies take."""
-    return 14 if table.alike else 9 * len(table.players)
+    return 18 if table.alike else 12 * len(table.players)
 
 
 def tried(
-    table: Profiles, start: Profile, best: Profile, embargo: float, level: float
+    table: Profiles,
+    start: Profile,
+    best: Profile,
+    embargo: float,
+    group_size: int,
+    focus: float,
+    level: float,
 ) -> pd.DataFrame:
     """A row for each remedy, given the worst equilibrium and the optimum."""
     explore, ride, n = table.explore, table.ride, len(table.players)
@@ -107,6 +118,8 @@ def tried(
     publishing = table.under(ride=dataclasses.replace(ride, share=explore.share))
     excluding = table.under(explore=listener, ride=dataclasses.replace(ride, reads=False))
     delaying = table.under(ride=dataclasses.replace(ride, waits=ride.waits + embargo))
+    needs = network.bits({*explore.policy.needs, *ride.policy.needs})
+    focused = publishing.under(rewire=functools.partial(_focus_groups, group_size, focus, needs))
     payment, said = _payment(table, best, level)
     transfer = payment["payment"] * (np.array(best) - sum(best) / n)  # all players fund it equally
     return pd.DataFrame(
@@ -117,9 +130,28 @@ def tried(
             settled("readers must publish", publishing),
             settled("only explorers read", excluding, table.first(n)),
             settled(f"embargo of {embargo:g}", delaying),
+            settled(f"focus groups of {group_size} until {focus:g}", focused),
             row("pay explorers", best, said, table.costs[best], transfer) | payment,
         ]
     )
+
+
+def _focus_groups(
+    size: int, until: float, needs: int, town: Town, edges: np.ndarray, places: np.ndarray
+) -> np.ndarray:
+    """The edges, once a player sees no early pull from outside its own group.
+
+    Players are dealt to the groups in turn, so that explorers who come first are spread out.
+    """
+    groups = np.full(len(town.names) + len(town.graph.boards), -1)
+    groups[places] = np.arange(len(places)) % math.ceil(len(places) / size)
+    # A board shows the same to all of its readers, so each player gets single edges in its place.
+    is_player = groups[: len(town.names)] >= 0
+    routes = through_boards(edges, town.names, needs * is_player, np.zeros_like(is_player)).edges
+    routes = routes[groups[routes["observer"]] >= 0]
+    is_across = groups[routes["observer"]] != groups[routes["observed"]]
+    routes["since"] = np.maximum(routes["since"], np.nextafter(until, np.inf) * is_across)
+    return network.edited(edges[groups[edges["observer"]] < 0], (), routes)
 
 
 def _listening(explorer: Any, rider: fr.Policy) -> fr.Policy:

@@ -65,4 +65,4 @@ def _call_out(ax: Axes, spots: list[Any], names: list[str]) -> None:
     line = {"arrowstyle": "-", "color": COLOUR, "linewidth": 0.6, "relpos": (1, 0.5)}
     for i, height in zip(order, np.linspace(0, 1, len(spots) + 2)[1:], strict=False):
         where = {"xytext": (0, height), "textcoords": "axes fraction", "ha": "right"}
-        ax.annotate(f"{i + 1}. {names[i]}", spots[i], arrowprops=line, **where, **BADGE)
+        ax.annotate(f"step {i + 1}: {names[i]}", spots[i], arrowprops=line, **where, **BADGE)

@@ -37,15 +37,15 @@ class Search:
     def __init__(self, runner: Runner, moves: Moves, goal: str, reps: int, seed: int) -> None:
         self.runner, self.moves, self.goal, self.reps, self.seed = runner, moves, goal, reps, seed
         self.whole = costs(moves.town).sum()
-        most = len(moves.pairs) * (reps * self.whole + 5 * overhead(moves.town))
-        self.budget = min(2 * most, max(LEAST_BUDGET, RUNS_IN_A_STEP * reps * self.whole))
+        self.budget = max(LEAST_BUDGET, RUNS_IN_A_STEP * reps * self.whole)
         self.refusals: dict[int, str] = {}  # of the picks that would make a town that cannot run
         self.counts: list[dict[str, int]] = []  # for each step
 
     @property
     def step_work(self) -> float:
         """The most that a step weighs in the progress."""
-        return self.moves.town.work * (self.reps + self.budget / self.whole)
+        racing = min(len(self.moves.pairs) * self.reps, self.budget / self.whole)
+        return self.moves.town.work * (self.reps + racing)
 
     def variant(self, picks: list[int], reps: range, *, fresh: bool = False, **how: Any) -> Variant:
         said = " and ".join(map(self.moves.in_words, picks))
@@ -69,7 +69,11 @@ class Search:
         for pick in map(int, order):
             if pick not in picks:
                 try:
-                    self.variant([*picks, pick], range(1)).town()
+                    town = self.variant([*picks, pick], range(1)).town()
+                    for i in self.moves.pairs[pick]:
+                        # A user's policy is started only under the runner's guards.
+                        if not self.moves.is_board[i] and not town.is_users[i]:
+                            town.start(i)
                 except fr.FreeridingError as error:
                     self.refusals.setdefault(pick, f"If {self.moves.in_words(pick)}: {error}")
                 else:
@@ -80,6 +84,17 @@ class Search:
         lots = np.random.default_rng([self.seed, 0]).random(len(self.moves.pairs))
         order = np.argsort(self.moves.hub_ranks(picks) + lots / 2)
         return [*picks, *itertools.islice(self.possible(picks, order), 1)]
+
+    def by_lot(self, draw: int, steps: int) -> list[int]:
+        """So many picks at random."""
+        rng, count = np.random.default_rng([self.seed, 2, draw]), len(self.moves.pairs)
+        order, picks = (
+            iter(rng.choice(count, min(count, 10**4 * steps), replace=False)),
+            list[int](),
+        )
+        for _ in range(steps):
+            picks += itertools.islice(self.possible(picks, order), 1)
+        return picks
 
     def best(self, steps: int) -> list[int]:
         """Up to so many picks, each the best that was found after those before it."""
@@ -99,7 +114,7 @@ class Search:
         def play(entrants: Sequence[Entrant], reps: range) -> Iterator[np.ndarray]:
             own = range(first_rep + reps.start, first_rep + reps.stop)
             return self.regrets(
-                self.variant([*picks, e.pick], own, weight=e.price(reps) / len(reps) / self.whole)
+                self.variant([*picks, e.pick], own, weight=min(1, e.cost / self.whole))
                 for e in entrants
             )
 

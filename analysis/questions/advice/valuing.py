@@ -1,6 +1,5 @@
 """What some picks save, on seeds that did not choose them, beside the rules of thumb."""
 
-import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,6 +9,8 @@ from freeriding.analysis.measures.intervals import estimate
 from freeriding.analysis.questions.advice.search import Search
 
 DRAWS = 20  # of random picks, each of which gets its share of the replications
+
+Towns = Sequence[tuple[list[int], range]]  # each as its picks and its replications
 
 
 class Outcome(NamedTuple):
@@ -73,44 +74,38 @@ class Valuation:
         self.steps = sorted({*range(1, len(picks) + 1), allowed} - {0})
 
         advised = [picks[:k] for k in range(len(picks) + 1)]
-        towns = [*advised, *(self.hubs[:k] for k in self.steps)]
-        regrets = list(self._played(towns, range(search.reps), fresh=True))
+        towns = [(p, range(search.reps)) for p in [*advised, *(self.hubs[:k] for k in self.steps)]]
+        regrets = list(self._played(towns, fresh=True))
         self.before, self.after = regrets[0], regrets[len(picks)]  # by agent, whatever the goal
-        outcomes = [
-            Outcome(self._columns(regret), guide.mean(axis=0))
-            for regret, guide in zip(regrets, self._guides(towns, range(search.reps)), strict=True)
-        ]
+        outcomes = list(map(Outcome, map(self._columns, regrets), self._guides(towns)))
         self.advice = outcomes[: len(advised)]
         self.by_hubs = dict(zip(self.steps, outcomes[len(advised) :], strict=True))
-        self.by_lot = self._random()
+        self.by_lot = self._random() if self.steps else {}
 
     def _random(self) -> dict[int, Outcome]:
-        search, size = self.search, self.search.reps // self.draws
-        regrets, guides = [], []
-        for draw in range(self.draws if self.steps else 0):
-            rng, picks = np.random.default_rng([search.seed, 2, draw]), list[int]()
-            count = len(search.moves.pairs)
-            order = iter(rng.choice(count, min(count, 1000 * self.steps[-1]), replace=False))
-            for _ in range(self.steps[-1]):
-                picks += itertools.islice(search.possible(picks, order), 1)
-            towns, reps = [picks[:k] for k in self.steps], range(draw * size, (draw + 1) * size)
-            played = self._played(towns, reps, fresh=True)
-            regrets.append([self._columns(regret).mean(axis=0) for regret in played])
-            # A few replications say little of who is the worst off, but much of who was changed.
-            before, *after = (guide.mean(axis=0) for guide in self._guides([[], *towns], reps))
-            guides.append(self.advice[0].guide + np.array(after) - before)
-        return {
-            k: Outcome(np.array(regrets)[:, i], np.array(guides)[:, i])
-            for i, k in enumerate(self.steps)
-        }
+        size, towns = self.search.reps // self.draws, []
+        for draw in range(self.draws):
+            picks, reps = (
+                self.search.by_lot(draw, self.steps[-1]),
+                range(draw * size, (draw + 1) * size),
+            )
+            towns += [(picks[:k], reps) for k in [0, *self.steps]]
+        changed = [town for i, town in enumerate(towns) if i % (len(self.steps) + 1)]
+        played = self._played(changed, fresh=True)
+        regrets = np.array([self._columns(regret).mean(axis=0) for regret in played])
+        regrets = regrets.reshape(self.draws, len(self.steps), -1)
+        # A few replications say little of who is the worst off, but much of who was changed.
+        guides = np.reshape(self._guides(towns), (self.draws, len(self.steps) + 1, -1))
+        guides = self.advice[0].guide + guides[:, 1:] - guides[:, :1]
+        return {k: Outcome(regrets[:, i], guides[:, i]) for i, k in enumerate(self.steps)}
 
-    def _played(self, towns: Sequence[list[int]], reps: range, fresh: bool) -> Iterator[np.ndarray]:
-        return self.search.regrets(self.search.variant(p, reps, fresh=fresh) for p in towns)
+    def _played(self, towns: Towns, *, fresh: bool) -> Iterator[np.ndarray]:
+        return self.search.regrets(self.search.variant(*town, fresh=fresh) for town in towns)
 
-    def _guides(self, towns: Sequence[list[int]], reps: range) -> Iterator[np.ndarray]:
+    def _guides(self, towns: Towns) -> list[np.ndarray]:
         if self.search.goal == "total":
-            return (np.zeros((1, 1)) for _ in towns)
-        return self._played(towns, reps, fresh=False)
+            return [np.zeros(1)] * len(towns)
+        return [regret.mean(axis=0) for regret in self._played(towns, fresh=False)]
 
     def _columns(self, regret: np.ndarray) -> np.ndarray:
         return regret.sum(axis=1, keepdims=True) if self.search.goal == "total" else regret
