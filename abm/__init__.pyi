@@ -44,8 +44,8 @@ from .policies.riders import (
 from .policies.standard import KLUCB, EpsilonGreedy, Exp3, Thompson, Uniform
 from .provenance.origin import named
 from .results.result import Answer, Result, Sweep, load
-from .results.storage import __version__
 from .running.single import run
+from .version import __version__
 
 __all__ = [
     "HIDDEN",

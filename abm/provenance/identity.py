@@ -13,7 +13,7 @@ from freeriding.introspection.reach import WATCH, Reach
 from freeriding.model.policy import METHODS
 from freeriding.model.scenario import Scenario
 from freeriding.model.town import Town
-from freeriding.results.storage import __version__
+from freeriding.version import __version__
 
 _AT_A_PULL = *METHODS, "draw"
 

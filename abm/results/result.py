@@ -12,6 +12,7 @@ from freeriding import notebook
 from freeriding.results import storage
 from freeriding.results.carried import SUFFIX
 from freeriding.results.folders import new_folder
+from freeriding.version import __version__
 
 TABLES = *storage.RUN_TABLES, "pulls", "state"
 LABEL = "param_"  # before the name of a column that tells a sweep's cells apart
@@ -41,7 +42,7 @@ class Saveable:
 
 
 def stamped(settings: Mapping[str, Any]) -> dict[str, Any]:
-    return {"format": storage.FORMAT, "version": storage.__version__, **settings}
+    return {"format": storage.FORMAT, "version": __version__, **settings}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -3,7 +3,6 @@
 import ast
 import contextlib
 import hashlib
-import importlib.metadata
 import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -18,7 +17,6 @@ from freeriding.results.folders import DRAFT, MANIFEST, UNFINISHED, sha256
 from freeriding.results.tables import labels
 
 FORMAT = 2  # Format 1 has no checksums, and no answers.
-__version__ = importlib.metadata.version("freeriding")
 RUN_TABLES = "regret", "agents", "arms", "edges"
 RUN_KEYS = "version scenario notes horizon reps seed engine checkpoints trace hindsight".split()  # noqa: SIM905
 ANSWER_KEYS = "version", "question", "arguments", "scenarios", "notes", "warnings"

@@ -16,7 +16,7 @@ import loky
 from freeriding.engines.ledger import Tick, Totals
 from freeriding.errors import FreeridingError, explain
 from freeriding.introspection.ownership import by_value
-from freeriding.results.storage import __version__
+from freeriding.version import __version__
 
 Play = Callable[[range, Tick], Totals]
 PATIENCE_SECONDS = 30  # for a Dask cluster that has no workers
