@@ -82,6 +82,9 @@ HOLDER: Any = None
 RNG: Any = None
 TIME: Any = None
 POOLS = False
+# As a constant, this lets the compiler take a policy's ln n out of the loop over a round. Testing
+# the type of time would do that too, but `isinstance` makes numba type a function twice.
+STAGGERED = False
 # The type of the logged arms, if the policy reads its pulls from the log and not from the inbox
 LOGGED: Any = None
 READS_LOG = False
@@ -106,8 +109,6 @@ def attend_to(workspace: Any, agents: np.ndarray, slot: int, staggered: bool) ->
 def call_policy(stage: int, workspace: Any, agents: np.ndarray) -> int:
     """Call one method of the policies, which the stage names."""
     n, t = workspace.n, TIME(workspace.t)
-    # As a constant, this lets the compiler take a policy's ln n out of the loop over a round.
-    staggered = isinstance(t, float)
     if READS_LOG and stage == DELIVER:  # A constant, so numba types only the branch that is taken.
         due = workspace.due
         arms, rewards = pointer_to(LOGGED, due.arms), pointer_to(np.float64, due.rewards)
@@ -125,7 +126,7 @@ def call_policy(stage: int, workspace: Any, agents: np.ndarray) -> int:
         for i in range(workspace.waiting):
             delivery = workspace.inbox[i]
             policy = object_at(SUBJECT, agents[delivery.slot].policy)
-            attend_to(workspace, agents, delivery.slot, staggered)
+            attend_to(workspace, agents, delivery.slot, STAGGERED)
             arm: Any = np.int64(delivery.arm)
             if POOLS:
                 policy.pool(Batch(arm, delivery.source, delivery.reward))
@@ -134,34 +135,34 @@ def call_policy(stage: int, workspace: Any, agents: np.ndarray) -> int:
     elif stage == CHOOSE:
         for slot in range(len(agents)):
             agent, policy = agents[slot], object_at(SUBJECT, agents[slot].policy)
-            attend_to(workspace, agents, slot, staggered)
-            if staggered:
+            attend_to(workspace, agents, slot, STAGGERED)
+            if STAGGERED:
                 n, t = workspace.n, TIME(workspace.t)
             rng = new_object(RNG, (agent.coins, n, 0))
             workspace.moves[slot].arm = _integer(policy.choose(Turn(n, t), rng))
     elif PUBLISHES and stage == PUBLISH:
         for slot in range(len(agents)):
             move, policy = workspace.moves[slot], object_at(SUBJECT, agents[slot].policy)
-            attend_to(workspace, agents, slot, staggered)
+            attend_to(workspace, agents, slot, STAGGERED)
             pull = Pull(SELF, move.arm, move.reward, TIME(workspace.t))
             rng = new_object(RNG, (stream(agents[slot].key, REPORTING), workspace.n, 0))
             workspace.reports[slot] = speech.report(workspace, policy, pull, rng)
     elif SENDS and stage == SEND:
         for slot in range(len(agents)):
             outbox, policy = workspace.outboxes[slot], object_at(SUBJECT, agents[slot].policy)
-            attend_to(workspace, agents, slot, staggered)
+            attend_to(workspace, agents, slot, STAGGERED)
             rng = new_object(RNG, (stream(agents[slot].key, SENDING), workspace.n, 0))
             speech.send(workspace, policy, Turn(workspace.n, TIME(workspace.t)), rng, outbox)
     elif RECEIVES and stage == RECEIVE:
         for i in range(workspace.waiting):
             incoming = workspace.messages[i]
-            attend_to(workspace, agents, incoming.slot, staggered)
+            attend_to(workspace, agents, incoming.slot, STAGGERED)
             policy = object_at(SUBJECT, agents[incoming.slot].policy)
             speech.receive(policy, incoming, TIME(incoming.t), MAY_KEEP)
     else:
         for slot in range(len(agents)):
             move, policy = workspace.moves[slot], object_at(SUBJECT, agents[slot].policy)
-            attend_to(workspace, agents, slot, staggered)
+            attend_to(workspace, agents, slot, STAGGERED)
             policy.observe(Pull(SELF, move.arm, move.reward, TIME(workspace.t)))
     return 0
 

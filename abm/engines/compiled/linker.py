@@ -70,7 +70,7 @@ def link_policies(
     names = itertools.chain(itertools.compress(METHODS, (True, True, *uses)), *paths.values())
     layout = functools.partial(Layout, policies, list(names), sizes=sizes)
     constants: dict[str, Any] = {name.upper(): flag for name, flag in uses._asdict().items()}
-    constants["TIME"] = np.int64 if logged else np.float64
+    constants |= {"TIME": np.int64 if logged else np.float64, "STAGGERED": not logged}
     if logged and not uses.pools:
         constants |= {"LOGGED": logged, "READS_LOG": True}
     return _link(type(policies[0]), kernels.call_policy, layout, paths, **constants)
