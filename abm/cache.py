@@ -9,6 +9,8 @@ from typing import Any
 from numba import njit
 from numba.core.caching import FunctionCache
 
+from freeriding.stack import roomy
+
 
 class _Cache(FunctionCache):
     def load_overload(self, *key: Any) -> Any:
@@ -29,6 +31,7 @@ def cached(function: Any = None, **options: Any) -> Any:
     if function is None:
         return functools.partial(cached, **options)
     compiled = njit(function, **options)
+    compiled.compile = roomy(compiled.compile)
     with contextlib.suppress(RuntimeError):  # numba found no folder that it may write to.
         compiled._cache = _Cache(function)
     return compiled
