@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, Phase, settings
 
 import freeriding as fr
 from freeriding import cli
+from freeriding.stack import roomy
 
 matplotlib.use("agg")
 gc.set_threshold(700, 10, 100)  # Searching all of numba's objects for cycles slows each compile.
@@ -22,11 +23,18 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_itemcollected(item):
+    item.runtest = roomy(item.runtest)  # Hypothesis and pandas call as deeply as numba does.
+
+
 @pytest.fixture(autouse=True)
-def close_figures():
+def tidy_up():
     yield
     if pyplot := sys.modules.get("matplotlib.pyplot"):
         pyplot.close("all")
+    # What outlives a test is mostly compiled code, which later searches for cycles can pass over.
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import math
 import random
 import threading
 
+import loky
 import networkx as nx
 import numpy as np
 import pytest
@@ -18,7 +19,6 @@ from freeriding import analysis
 
 pytestmark = pytest.mark.filterwarnings("ignore::freeriding.FallbackWarning")
 
-SIZES = [{"reps": 1}, {"reps": 99}, {"reps": 100}, {"reps": 4, "engine": "events", "jobs": 2}]
 SHARED = {}
 LIMIT = 0
 
@@ -113,8 +113,7 @@ class TakesANumber(fr.Policy):
         return int(turn.n > self.first)
 
 
-@pytest.mark.parametrize("size", SIZES, ids=str)
-@pytest.mark.parametrize(
+sharers = pytest.mark.parametrize(
     ("policy", "cause"),
     [
         (CountsOnTheClass(), "CountsOnTheClass.counts"),
@@ -129,9 +128,31 @@ class TakesANumber(fr.Policy):
     ],
     ids=lambda value: type(value).__name__,
 )
-def test_shared_state_is_refused_at_any_size(policy, cause, size):
+
+
+@pytest.mark.parametrize("reps", [1, 99, 100])
+@sharers
+def test_shared_state_is_refused_at_any_size(policy, cause, reps):
     with refused(f"shared between agents.*{cause}"):
-        fr.run(two(policy), **size)
+        fr.run(two(policy), reps=reps)
+
+
+@pytest.fixture(scope="module")
+def processes():
+    """A refusal ends the workers that `jobs` starts, but these live on for the next test."""
+    with loky.ProcessPoolExecutor(2) as pool:
+        yield pool
+
+
+@sharers
+def test_shared_state_is_refused_in_other_processes(policy, cause, processes):
+    with refused(f"shared between agents.*{cause}"):
+        fr.run(two(policy), reps=4, engine="events", executor=processes)
+
+
+def test_shared_state_is_refused_in_a_runs_own_workers():
+    with refused("shared between agents.*CountsOnTheClass.counts"):
+        fr.run(two(CountsOnTheClass()), reps=4, engine="events", jobs=2)
 
 
 @pytest.mark.parametrize("policy", [CountsOnTheClass(), SetsAClassScalar(), SetsAGlobal()])
@@ -321,7 +342,7 @@ class AsksNumPy(fr.Policy):
         return 0 if np.random.rand() < 0.001 else 2
 
 
-@pytest.mark.parametrize("size", [SIZES[0], {"reps": 200}], ids=str)
+@pytest.mark.parametrize("size", [{"reps": 1}, {"reps": 200}], ids=str)
 @pytest.mark.parametrize(
     ("policy", "cause"),
     [

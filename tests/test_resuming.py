@@ -290,22 +290,19 @@ def test_what_cannot_be_fingerprinted_is_not_trusted(parts, sweep_of, tmp_path):
         sweep_of(parts, 0)(out="a")
 
 
-@pytest.mark.parametrize(
-    "parts",
-    [
-        EDITS["a module at a pull"],
-        {"top": "os.environ['ARM'] = '@'", "start": "self.arm = int(os.environ['ARM'])"},
-        {
-            "top": "from helper import arm",
-            "choose": "return arm()",
-            "helper.py": "import functools\ndef arm(): return @\narm = functools.cache(arm)",
-        },
-    ],
-)
-def test_other_processes_see_what_this_one_does(parts, sweep_of, monkeypatch):
+def test_other_processes_see_what_this_one_does(sweep_of, monkeypatch):
+    """The cases share a folder, and so the workers, which are slow to start."""
+    cached = {
+        "top": "from helper import arm",
+        "choose": "return arm()",
+        "helper.py": "import functools\ndef arm(): return @\narm = functools.cache(arm)",
+    }
+    variable = {"top": "os.environ['ARM'] = '@'", "start": "self.arm = int(os.environ['ARM'])"}
     monkeypatch.setenv("ARM", "0")
-    for arm in 0, 1:  # The workers outlive the first call, with whatever they had.
-        assert sweep_of(parts, arm)(jobs=2, engine="events").regret.regret.max() == 50 * (1 - arm)
+    for parts in cached, EDITS["a module at a pull"], variable:
+        for arm in 0, 1:  # The workers outlive the first call, with whatever they had.
+            result = sweep_of(parts, arm)(jobs=2, engine="events")
+            assert result.regret.regret.max() == 50 * (1 - arm), parts
 
 
 def test_a_file_that_is_edited_during_the_run_leaves_no_mixture(sweep_of, tmp_path):

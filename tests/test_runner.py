@@ -59,8 +59,9 @@ def assert_cells_are_plain_runs(towns, engine, **options):
     options |= {"reps": 2, "engine": engine, "jobs": 1, "trace": True}
     result = analysis.sweep(lambda i: towns[i], {"i": range(len(towns))}, **options)
     for i, town in enumerate(towns):
+        cell = analysis.cell(result, i=i)
         for name, table in fr.run(town, **options).tables.items():
-            found = analysis.cell(result, i=i).tables[name]
+            found = cell.tables[name]
             texts = [column for column in table if table[column].dtype.kind == "O"]
             texts += table.columns.intersection(["agent", "observer", "observed"]).tolist()
             for column in table:
