@@ -113,7 +113,7 @@ def test_audiences_matter_in_the_synthetic_market():
 
 
 def test_a_tier_is_worth_the_clicks_that_its_best_policy_saves():
-    options = {"rivals": 5, "niches": 3, "horizon": 100}
+    options = {"rivals": 5, "horizon": 100}  # The usual niches share the other tests' kernels.
     table = analysis.subscription_values(scenarios.ads(**options), reps=50).set_index("tier")
     lost = {
         tier: 250

@@ -4,6 +4,7 @@ Compiled code may also raise, since a run then goes live; but it must not often 
 """
 
 import bisect
+import ctypes
 import itertools
 import math
 import random
@@ -15,6 +16,7 @@ from collections import Counter
 import numba
 import numpy as np
 import pytest
+from numba.extending import intrinsic
 
 from freeriding.jit.translation import translate
 
@@ -130,11 +132,17 @@ def inputs(n, chance):
     return x, i, n, floats(n), floats(n), odd, k, a, cube[0].copy(), floats(n + 1, 2 * n), cube
 
 
-@numba.njit
-def described(value):
-    array = np.asarray(value)
-    sample = np.full(1, 2.5).astype(array.dtype)[0]  # 2.5, 2 or True, which shows the dtype
-    return array.flatten().astype(np.float64), np.array((int(2 * sample), *array.shape))
+@intrinsic
+def boxed(_, kind):
+    """The address of a value as a Python object, so that one function can return any type."""
+
+    def emit(context, builder, signature, args):
+        context.nrt.incref(builder, kind, args[0])  # Boxing uses up a reference.
+        python = context.get_python_api(builder)
+        box = python.from_native_value(kind, args[0], context.get_env_manager(builder))
+        return builder.ptrtoint(box, context.get_value_type(numba.intp))
+
+    return numba.intp(kind), emit
 
 
 @pytest.mark.parametrize("group", range(GROUPS))
@@ -145,23 +153,23 @@ def test_generated_expressions_agree_to_the_last_bit(group):
     scope |= {"np": np, "Counter": Counter, "__name__": __name__}
     live = [eval(f"lambda {NAMES}: {text}", scope) for text in texts]
     scope = {f"f{j}": translate(function).value for j, function in enumerate(live)}
-    cases = [f"    if j == {j}: return described(f{j}({NAMES}))" for j in range(len(live))]
+    cases = [f"    if j == {j}: return boxed(f{j}({NAMES}))" for j in range(len(live))]
     lines = f"def compiled(j, {NAMES}):", *cases, "    raise LookupError"
-    exec("\n".join(lines), scope := scope | {"described": described})
+    exec("\n".join(lines), scope := scope | {"boxed": boxed})
     compiled = numba.njit(scope["compiled"])
 
     outcomes, numbers = Counter(), np.random.default_rng(group)
     for given in [inputs(n, numbers) for n in (1, 2, 3, 5, 8, 9, 17, 40) for _ in range(4)]:
         for j, text in enumerate(texts):
             try:
-                values, shape = compiled(j, *given)
+                found = np.asarray(ctypes.cast(compiled(j, *given), ctypes.py_object).value)
             except (ArithmeticError, LookupError, ValueError):
                 outcomes["raised"] += 1
                 continue
             with warnings.catch_warnings(action="ignore"):
                 expected = np.asarray(live[j](*given))
             where = f"{text}, for n = {given[2]}"
-            assert shape.tolist() == described.py_func(expected)[1].tolist(), where
-            assert np.array_equal(values, expected.ravel(), equal_nan=True), where
+            assert (found.shape, found.dtype) == (expected.shape, expected.dtype), where
+            assert np.array_equal(found, expected, equal_nan=True), where
             outcomes["agreed"] += 1
     assert outcomes["raised"] < outcomes["agreed"] / 5
