@@ -16,7 +16,7 @@ import freeriding as fr
 from freeriding import analysis, scenarios
 
 TIMED = 20  # candidates, from which a plain search that would take an hour is scaled up
-SEEDS = 400
+SEEDS = 200
 
 Options = Callable[[fr.Scenario], Iterator[fr.Scenario]]
 
@@ -83,17 +83,18 @@ def coverage() -> None:
     club = fr.Scenario(arms, silent, nx.complete_graph(8), horizon=200)
     cast = {0: rider} | dict.fromkeys(range(1, 12), fr.UCB())
     lone = fr.Scenario(arms, cast, nx.empty_graph(12), horizon=200)
-    ring = fr.Scenario(arms, dict.fromkeys(range(8), rider), nx.complete_graph(8), horizon=200)
+    ring = fr.Scenario(arms, dict.fromkeys(range(5), rider), nx.cycle_graph(5), horizon=200)
     for label, town, question in [
         ("Two explorers among silent riders", club, {"explorers": 2}),
         ("The same, for the worst off", club, {"explorers": 2, "goal": "worst"}),
         ("Three edges for a rider", lone, {"add_edges": 3}),
-        ("A cut among riders who publish", ring, {"cut_edges": 1}),
-        ("The same, for the worst off", ring, {"cut_edges": 1, "goal": "worst"}),
+        ("An edge in a ring of riders", ring, {"add_edges": 1}),
+        ("The same, with 40 replications", ring, {"add_edges": 1, "reps": 40}),
+        ("A cut in that ring, for the worst off", ring, {"cut_edges": 1, "goal": "worst"}),
     ]:
         answers = [analysis.what_to_change(town, seed=seed, **question) for seed in range(SEEDS)]
         longest = max(answers, key=lambda answer: len(answer.advice))
-        goal = np.max if "goal" in question else np.sum
+        goal = np.max if question.get("goal") else np.sum
         towns = map(longest.followed, range(len(longest.advice) + 1))
         levels = np.array([goal(regrets(each, 400_000, SEEDS).mean()) for each in towns])
         covered = []

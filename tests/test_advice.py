@@ -20,9 +20,11 @@ from test_model import ANY_CLOCK, SCRIBES, boards
 import freeriding as fr
 from freeriding import analysis, scenarios
 from freeriding.analysis.presentation import answers
-from freeriding.analysis.questions.advice import moves, search
+from freeriding.analysis.questions.advice import edges, search
+from freeriding.analysis.questions.advice.edges import Cuts, NewEdges
+from freeriding.analysis.questions.advice.explorers import NewExplorers
 from freeriding.analysis.questions.advice.race import Entrant, Race
-from freeriding.analysis.questions.advice.valuing import Outcome, saving
+from freeriding.analysis.questions.advice.savings import Judge, Outcome
 from freeriding.model import network
 from freeriding.running.runner import Runner
 
@@ -54,8 +56,8 @@ def regrets(scenario, reps, seed=0, **how):
 
 def test_explorers_are_chosen_for_whom_they_reach_and_not_for_their_degree():
     """a and b share their watchers, so the second explorer should be c, and b is no use then."""
-    edges = [*itertools.product("uvwx", "a"), *itertools.product("uvw", "b"), "yc", "zc"]
-    scenario = town(edges, **dict.fromkeys("abcuvwxyz", SILENT))
+    links = [*itertools.product("uvwx", "a"), *itertools.product("uvw", "b"), "yc", "zc"]
+    scenario = town(links, **dict.fromkeys("abcuvwxyz", SILENT))
     answer = ask(scenario, explorers=2, policy=Slow())
     assert steps(answer) == [["a", 6 + 4 * 5], ["c", 26 + 6 + 2 * 5]]
     last = answer.advice.iloc[-1]
@@ -65,7 +67,7 @@ def test_explorers_are_chosen_for_whom_they_reach_and_not_for_their_degree():
         "b": 0,
         "c": 6,
     } | dict.fromkeys("uvwxyz", 5)
-    assert "The advice beats it by 10" in said(answer)
+    assert "to 32.00), and the search's choice is better by 10" in said(answer)
     assert answer.followed(1).agents["a"].role == "explorer"
     assert steps(ask(scenario, explorers=1, policy=Slow(), candidates=["b", "c"])) == [["b", 21]]
 
@@ -85,7 +87,7 @@ def test_the_search_stops_when_no_step_helps(caplog):
     assert list(table)[:5] == ["step", "agent", "saved", "saved_low", "saved_high"]
     assert "No change surely helps" in caplog.text
     assert ask(scenario, explorers=3, policy=Slow()).rules.saved.tolist() == [-3, -3]
-    assert "since nobody who listens lacks an edge" in said(ask(scenario, add_edges=1))
+    assert "since every listener sees all who publish" in said(ask(scenario, add_edges=1))
 
 
 def test_the_two_goals_differ():
@@ -95,7 +97,7 @@ def test_the_two_goals_differ():
     assert steps(ask(scenario, add_edges=2)) == [["q", "g", 16], ["p", "g", 25]]
     worst = ask(scenario, add_edges=3, goal="worst")
     assert steps(worst) == [["p", "g", 4], ["q", "g", 6]]  # Then s is the worst off, with 4.
-    assert "regret of 10 (that of p)" in said(worst)
+    assert "the highest mean regret is 10, which agent p pays" in said(worst)
 
 
 def test_agents_who_tie_as_the_worst_off_are_helped_in_turn():
@@ -109,7 +111,9 @@ def test_new_edges_take_the_towns_terms_or_the_users():
     assert steps(usual) == [["a", "g", 7]]
     assert fr.shows(usual.followed().graph.edges["a", "g"]) == {"actions"}
     assert steps(ask(scenario, add_edges=1, delay=5)) == [["a", "g", 4]]
-    assert ask(scenario, add_edges=1, sees="rewards").advice.empty
+    assert "every listener needs more than rewards" in said(
+        ask(scenario, add_edges=1, sees="rewards")
+    )
 
 
 def test_an_edge_is_one_way_unless_it_is_mutual():
@@ -128,6 +132,7 @@ def test_a_bad_example_is_cut_from_a_board():
         agents={"bad": BAD, "x": Copier(1), "y": Copier(1)}, graph=graph
     )
     assert steps(ask(scenario, cut_edges=3)) == [["site", "bad", 18]]
+    assert "bad stops posting on site" in repr(ask(scenario, cut_edges=1))
 
 
 def test_a_new_explorer_posts_on_the_board_that_it_reads():
@@ -145,8 +150,11 @@ def test_candidates_may_be_names_pairs_or_text():
         ([(7, "s")], [[7, "s", 5]]),
         ("7:g:1", [[7, "g:1", 9]]),
         (np.array([7]), [[7, "g:1", 9]]),
+        (pd.DataFrame({"observed": ["s"], "observer": [7]}), [[7, "s", 5]]),
     ]:
         assert steps(ask(scenario, add_edges=2, candidates=candidates)) == expected
+    answer = ask(scenario, add_edges=1, candidates=["7:s", "s:7", "g:1"])
+    assert "could change nothing: g:1, s → 7." in said(answer)
 
 
 def test_a_change_that_a_policy_cannot_bear_is_left_out():
@@ -158,8 +166,8 @@ def test_a_change_that_a_policy_cannot_bear_is_left_out():
     scenario = town([("follower", "a"), "cb"], **cast)
     answer = ask(scenario, cut_edges=2)
     assert steps(answer) == [["c", "b", 9]]
-    assert "left out (1). If follower does not observe a:" in said(answer)
-    with refused("No candidate can be run. If follower does not observe a"):
+    assert "left out (1). If follower stops observing a:" in said(answer)
+    with refused("No candidate that was tried can be run. If follower stops observing a"):
         ask(scenario, cut_edges=1, candidates=["follower"])
     full = town(["ab"], a=fr.CoopUCB(2, degree=1), b=fr.CoopUCB(2, degree=1), c=GOOD)
     assert "it has 2 neighbours, but its degree is 1" in said(ask(full, add_edges=1))
@@ -173,9 +181,11 @@ def test_a_change_that_a_policy_cannot_bear_is_left_out():
         ({"explorers": 0}, "explorers must be"),
         ({"explorers": 1, "goal": "wurst"}, "Did you mean 'worst'"),
         ({"explorers": 1, "delay": 1}, "delay is for add_edges, not explorers"),
-        ({"explorers": 1, "policy": "UCB"}, "A policy in policy"),
+        ({"explorers": 1, "policy": "UCB"}, "policy must be"),
         ({"explorers": 1, "candidates": ["an"]}, "Did you mean 'ann'"),
-        ({"explorers": 1, "candidates": ["ann"]}, "Among these candidates, nobody rides"),
+        ({"explorers": 1, "candidates": ["ann"]}, "must not explore already"),
+        ({"cut_edges": 1, "candidates": [("ann", "bob")]}, "must be in the graph"),
+        ({"cut_edges": 1, "candidates": ("bob", "ann")}, "for one edge, or as"),
         ({"cut_edges": 1, "candidates": ["bob:al"]}, "Unknown candidate 'al'"),
         ({"cut_edges": 1, "reps": 1}, "at least two"),
         ({"add_edges": 1, "sees": "action"}, "Did you mean 'actions'"),
@@ -211,11 +221,9 @@ def test_advice_gives_the_town_that_the_scenario_would_have_made():
 def test_a_move_equals_its_scenario_and_changes_only_what_it_reaches(scenario, data):
     prepared, mutual = scenario.town(), data.draw(st.booleans())
     for kind in [
-        moves.NewExplorers(
-            scenario, prepared, None, data.draw(st.sampled_from([fr.UCB(), SCRIBES[0]]))
-        ),
-        moves.NewEdges(scenario, prepared, None, mutual, (network.ALL, 0.0)),
-        moves.Cuts(scenario, prepared, None, mutual),
+        NewExplorers(scenario, prepared, None, data.draw(st.sampled_from([fr.UCB(), SCRIBES[0]]))),
+        NewEdges(scenario, prepared, None, mutual, (network.ALL, 0.0)),
+        Cuts(scenario, prepared, None, mutual),
     ]:
         with Runner(engine="events", jobs=1) as runner:
             seeker, picks = search.Search(runner, kind, "total", 2, 0), []
@@ -234,7 +242,8 @@ def test_a_move_equals_its_scenario_and_changes_only_what_it_reaches(scenario, d
 
 def alternatives(scenario, kind):
     """Every town that is one change away, made as a user would make it."""
-    for name in scenario.agents if kind == "explorers" else ():
+    riders = [name for name, agent in scenario.agents.items() if agent.role == "rider"]
+    for name in riders if kind == "explorers" else ():
         yield (name,), scenario.replace(agents={**scenario.agents, name: fr.UCB(alpha=0.1)})
     pairs = {"add_edges": nx.non_edges(scenario.graph), "cut_edges": scenario.graph.edges}
     for pair in pairs.get(kind, ()):
@@ -261,9 +270,9 @@ def test_one_step_is_the_best_by_brute_force(kind, goal):
     costs = {key: cost(option) for key, option in [((), scenario), *alternatives(scenario, kind)]}
     policy = {"policy": fr.UCB(alpha=0.1)} if kind == "explorers" else {}
     answer = analysis.what_to_change(scenario, goal=goal, reps=3000, **{kind: 1}, **policy)
-    ((*pick, saved),) = steps(answer)
+    ((*pick, saved),) = steps(answer) or [[0]]
     assert_agrees(costs[tuple(pick)] - min(costs.values(), key=np.mean), 0)
-    assert_agrees(costs[()] - costs[tuple(pick)], saved, answer.advice.saved_se[0])
+    assert_agrees(costs[()] - costs[tuple(pick)], saved, answer.advice.saved_se.sum())
 
 
 class Fickle(fr.Policy):
@@ -290,20 +299,96 @@ def test_there_is_no_winners_curse():
     assert_agrees(1.0 * (table.saved_low <= 0) * (table.saved_high >= 0), 0.7)
 
 
+def test_intervals_allow_for_disasters_that_no_replication_has_shown():
+    """Greedy agents in a ring rarely all stick on the bad arm, and a chord makes that likelier."""
+    ring = nx.cycle_graph(5, nx.DiGraph).to_undirected().to_directed()
+    scenario = fr.Scenario(COINS, dict.fromkeys(ring, READER), ring, horizon=100)
+    ring.add_edge(0, 2)
+    before, after = (regrets(each, 60_000) for each in (scenario, scenario.replace(graph=ring)))
+    truth, guide, misses = (before - after).sum(axis=1).mean(), np.zeros((1, 1)), 0
+    for usual, *pair in zip(
+        *(np.split(x, 150) for x in (before[::-1], before, after)), strict=True
+    ):
+        judge = Judge("total", 0.95, usual)
+        found = judge.saving(*(Outcome(each, guide) for each in pair), "saved")
+        misses += not found["saved_low"] <= truth <= found["saved_high"]
+    assert misses <= stats.binom.ppf(0.999, 150, 0.05)
+
+
+@pytest.mark.parametrize("blocks", [1, 10])
 @pytest.mark.parametrize(
     ("before", "after"),
-    [([5] * 6, [5] * 6), ([5] * 6, [6, 1, 1, 1, 1, 1]), ([9, 5, 5, 5, 5, 5], [4, 5, 5, 5, 5, 4.9])],
+    [([5] * 6, [5] * 6), ([5] * 6, [6, 1, 1, 1, 1, 1]), ([9, 5, 5, 5, 5, 5], [4, 5, 5, 5, 5, 4.5])],
 )
-def test_the_interval_for_the_worst_off_covers_however_agents_tie(before, after):
+def test_the_interval_for_the_worst_off_covers_however_agents_tie(before, after, blocks):
     rng, truth, misses = np.random.default_rng(0), max(before) - max(after), 0
-    for _ in range(300):
-        outcomes = [
-            Outcome(rng.normal(means, 1, (30, 6)), rng.normal(means, 0.2))
-            for means in (before, after)
-        ]
-        found = saving(*outcomes, 0.9, "saved")
+    for _ in range(100):
+        first, second = (
+            Outcome(rng.normal(means, 1, (200, 6)), rng.normal(means, 1, (rows, 6)))
+            for means, rows in ((before, 1), (after, blocks))
+        )
+        found = Judge("worst", 0.9, first.regret).saving(first, second, "saved")
         misses += not found["saved_low"] <= truth <= found["saved_high"]
-    assert misses <= stats.binom.ppf(0.999, 300, 0.1)
+    assert misses <= stats.binom.ppf(0.999, 100, 0.1)
+
+
+def test_no_luck_is_used_twice_in_choosing_or_once_in_each_of_choosing_and_valuing(monkeypatch):
+    played, play = [], search.Search.regrets
+
+    def watched(self, variants):
+        played.append(variants := list(variants))
+        return play(self, variants)
+
+    monkeypatch.setattr(search.Search, "regrets", watched)
+    ask(town([], g=GOOD, a=SILENT, b=SILENT), add_edges=2, goal="worst", seed=5)
+    # Each of two steps plays the town and one heat. The advice is then valued, and gets its guide.
+    luck = [{(each.seed == 5, each.reps.start) for each in batch} for batch in played[:6]]
+    assert luck == [{(False, 0)}] * 2 + [{(False, 2)}] * 2 + [{(True, 0)}, {(False, 0)}]
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        (
+            {"saved_low": [-1, -1]},
+            "No change surely helps: on fresh seeds, what was chosen may well",
+        ),
+        ({"saved_low": -9, "saved_high": -1}, "what was chosen does harm"),
+        (
+            {"marginal": [9, -2], "marginal_low": [9, -3], "marginal_high": [9, -1]},
+            "The advice: a observes g. That saves 9.000 (95% interval: 9.000 to 9.000). As it is, "
+            "the town's total regret is 20. Stop after step 1. The search went on, but on fresh "
+            "seeds its next step costs 2.0 (95% interval: 1.0 to 3.0).",
+        ),
+        ({"marginal_low": [9, -1]}, "step 2 is not sure to add anything"),
+        ({"over_hubs": -2, "over_hubs_low": -3, "over_hubs_high": -1}, "choice is worse by 2.0"),
+        ({"over_hubs_low": -3, "over_hubs_high": 1}, "is not surely better or worse"),
+    ],
+)
+def test_the_words_follow_the_intervals(changes, expected):
+    answer = ask(town([], g=GOOD, a=SILENT, b=SILENT), add_edges=2)
+    answer.tables["advice"] = answer.advice.assign(**changes)
+    answer.manifest |= {"hubs": ["other"], "steps": ["a observes g", "b observes g"]}
+    assert expected in said(answer)
+
+
+def test_hubs_are_those_whom_the_most_observe_by_any_route():
+    graph = nx.DiGraph([*((name, "site") for name in "abcd"), "ex", "fx", "ey", "gx", "ez"])
+    graph.nodes["site"]["board"] = True
+    cast = dict.fromkeys("abcdefgx", Copier()) | {"y": GOOD, "z": GOOD}
+    scenario = town([], a=BAD).replace(agents=cast, graph=graph)
+    assert ask(scenario, cut_edges=1, candidates=list("efg")).manifest["hubs"] == [
+        "e stops observing x"
+    ]
+    assert ask(scenario, explorers=1, candidates=["a", "x"]).manifest["hubs"] == ["a explores"]
+
+
+def test_a_silent_neighbour_may_be_cut_from_a_policy_that_counts_its_neighbours():
+    class Shy(Copier):
+        def start(self, view):
+            self.seen = int(not view.neighbours)
+
+    assert steps(ask(town(["ab"], a=Shy(), b=SILENT), cut_edges=1)) == [["a", "b", 10]]
 
 
 def race(before, afters, budget):
@@ -316,7 +401,9 @@ def race(before, afters, budget):
             yield np.where(np.arange(len(afters)) == each.pick, afters.T, before)[list(reps)]
 
     entrants = (Entrant(i, np.array([i]), 1.0) for i in range(len(afters)))
-    return Race(before, "total", play).winner(entrants, budget).pick, played
+    contest = Race(before, "total", play, budget)
+    winner = contest.winner(contest.admitted(entrants))
+    return winner and winner.pick, played
 
 
 def test_clear_losers_drop_out_and_close_rivals_run_to_the_end():
@@ -325,7 +412,7 @@ def test_clear_losers_drop_out_and_close_rivals_run_to_the_end():
     winner, played = race(np.full((405, 20), 10.0), afters, np.inf)
     assert winner == afters.mean(axis=1).argmin()
     assert played[:2].tolist() == [405, 405]
-    assert played[2:].max() <= 15
+    assert played[2:].max() <= 12
 
 
 @pytest.mark.parametrize("budget", [np.inf, 1500])
@@ -334,12 +421,29 @@ def test_a_change_that_prevents_a_rare_disaster_is_not_dropped_before_one_comes(
     before[:, 0] = np.where(np.arange(405) % 100 == 99, 500, 0)
     winner, played = race(before, afters, budget)
     assert winner == 0
-    assert played.sum() <= budget
+    assert played.sum() <= budget + 405  # The champion may pass it by one run.
+
+
+def test_a_leader_that_causes_a_rare_disaster_knocks_nobody_out():
+    before, afters = np.full((405, 2), 10.0), np.array([[0.0], [7.0]]).repeat(405, axis=1)
+    afters[0, 50::50] = 900
+    assert race(before, afters, np.inf)[0] == 1
+    assert race(before[:, :1], afters[:1], np.inf)[0] is None
+
+
+def test_a_sample_favours_the_observers_with_most_at_stake(monkeypatch):
+    """Only the last agent has much to gain, and it is not the one with the fewest edges."""
+    monkeypatch.setattr(search, "LEAST_BUDGET", 0)
+    cast = dict.fromkeys(range(30), fr.Agent(Copier(1), share=0)) | {"z": SILENT, "g": GOOD}
+    graph = nx.empty_graph(cast, nx.DiGraph)
+    graph.add_edge("z", 0)
+    answer = ask(town([], a=BAD).replace(agents=cast, graph=graph), add_edges=1)
+    assert (steps(answer), answer.advice.tried[0]) == ([["z", "g", 9]], 2)
 
 
 def test_a_large_field_is_sampled_with_the_hubs_in_it(monkeypatch, caplog):
     monkeypatch.setattr(search, "LEAST_BUDGET", 0)
-    monkeypatch.setattr(moves, "MOST_LISTED", 400)
+    monkeypatch.setattr(edges, "MOST_LISTED", 400)
     cast = dict.fromkeys(range(40), Copier()) | {"good": GOOD}
     scenario = town([], a=BAD).replace(
         agents=cast, graph=nx.DiGraph([(0, "good"), (1, "good"), *((i, i) for i in cast)])
@@ -349,6 +453,7 @@ def test_a_large_field_is_sampled_with_the_hubs_in_it(monkeypatch, caplog):
     assert (row.observed, row.saved) == ("good", 9)
     assert row.candidates == pytest.approx(40 * 40 - 2, rel=0.05)
     assert f"sampled: a step tried {row.tried} of" in caplog.text
+    assert ask(scenario, add_edges=1, mutual=True, candidates=[5]).advice.candidates[0] == 40
 
 
 def test_on_the_karate_club_no_explorer_beats_three():

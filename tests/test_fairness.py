@@ -255,7 +255,7 @@ def test_focus_groups_are_a_graph_with_spans(board):
     row = (
         analysis.remedies(found, engine="events")
         .set_index("remedy")
-        .loc["focus groups of 2 until 7"]
+        .loc["focus groups of 2 to round 7"]
     )
     nx.set_edge_attributes(spans, {(u, v): 8 for u, v in spans.edges if (u - v) % 3}, "since")
     by_hand = fr.run(scenario.replace(graph=spans), reps=5, engine="events").final

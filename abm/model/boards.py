@@ -45,6 +45,11 @@ def through_boards(edges: np.ndarray, names: Any, needs: np.ndarray, pools: np.n
     return Routes(_once(in_order(np.concatenate(routes)), names, needs), channels)
 
 
+def single_routes(edges: np.ndarray, names: Any, needs: np.ndarray) -> np.ndarray:
+    """The routes with no channels: one edge for each agent that is seen."""
+    return through_boards(edges, names, needs, np.zeros(len(names), bool)).edges
+
+
 def _join(reads: np.ndarray, posts: np.ndarray) -> np.ndarray:
     """Each pair of hops that meet at a board, on the terms of both."""
     begin, end = (

@@ -135,6 +135,11 @@ def in_order(edges: np.ndarray) -> np.ndarray:
     return edges.take(np.lexsort((edges["sees"] == 0, edges["observed"], edges["observer"])))
 
 
+def codes(observers: np.ndarray, observed: np.ndarray) -> np.ndarray:
+    """One number for each pair, which sorts as edges do."""
+    return observers << 32 | observed
+
+
 def edited(edges: np.ndarray, cut: Sequence[int], added: np.ndarray | None) -> np.ndarray:
     """Some edges in order, without those at the places `cut`, and with `added` in their places."""
     rows = edges.view(f"V{EDGE.itemsize}")  # NumPy moves plain bytes far faster than fields.
@@ -142,8 +147,8 @@ def edited(edges: np.ndarray, cut: Sequence[int], added: np.ndarray | None) -> n
         rows = np.delete(rows, cut)
     if added is not None and len(added):
         kept, added = rows.view(EDGE), in_order(added)
-        ranks = [each["observer"] << 32 | each["observed"] for each in (kept, added)]
-        rows = np.insert(rows, np.searchsorted(*ranks), added.view(rows.dtype))
+        old, new = (codes(each["observer"], each["observed"]) for each in (kept, added))
+        rows = np.insert(rows, np.searchsorted(old, new), added.view(rows.dtype))
     return rows.view(EDGE)
 
 

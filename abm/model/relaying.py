@@ -8,7 +8,7 @@ import numpy as np
 from freeriding import checks
 from freeriding.errors import FreeridingError, unknown
 from freeriding.model import network
-from freeriding.model.boards import through_boards
+from freeriding.model.boards import single_routes
 
 EDGE_BYTES = 600  # in networkx, and in the copies that a scenario makes
 
@@ -27,9 +27,8 @@ def relayed(graph: nx.Graph, hops: int, *, silent: Collection[Hashable] = ()) ->
     names = sorted((node for node, board in graph.nodes(data="board") if not board), key=str)
     if strays := set(silent).difference(names):
         raise unknown("silent agent", min(strays, key=str), names)
-    everyone = np.ones(len(names), bool)
     edges = network.read(graph, names).edges
-    edges = through_boards(edges, names, network.ALL * everyone, ~everyone).edges
+    edges = single_routes(edges, names, np.full(len(names), network.ALL))
     made = nx.DiGraph(**graph.graph)
     made.add_nodes_from((node, own) for node, own in graph.nodes.items() if not own.get("board"))
     edges["sees"] &= ~network.MESSAGES

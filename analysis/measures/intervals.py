@@ -43,6 +43,11 @@ def in_words(table: pd.DataFrame, name: str = "mean") -> list[tuple[str, str]]:
     return found
 
 
+def plain(number: float) -> str:
+    """A figure that is given without its interval."""
+    return f"{number:,.0f}" if number >= 100 else f"{number:.3g}"
+
+
 def estimate(units: np.ndarray, level: float, name: str | None = None) -> dict[str, Any]:
     """The mean over the first axis, with its interval: as `name`, `name_low` and so on."""
     found = fr.intervals.of_samples(units, level)

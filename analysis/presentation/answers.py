@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 import freeriding as fr
-from freeriding.analysis.measures.intervals import in_words
+from freeriding.analysis.measures.intervals import in_words, plain
 from freeriding.analysis.presentation import advice, brief, plots
 from freeriding.analysis.presentation.export import write_csv
 from freeriding.analysis.presentation.plots.style import Axes
@@ -59,7 +59,8 @@ def parts(answer: fr.Answer) -> list[Grid | str]:
 def pictures(answer: fr.Answer) -> Iterator[tuple[str, str, Axes]]:
     """Each plot's file name, caption and axes."""
     if "advice" in answer.tables:
-        yield "advice", "The town, with the advice marked", plots.plot_advice(answer)
+        caption = "The town, with the advice marked" if len(answer.advice) else "The town"
+        yield "advice", caption, plots.plot_advice(answer)
     if "lorenz" in answer.tables:
         yield "lorenz", "The Lorenz curve of regret", plots.plot_lorenz(answer)
     if "contributions" in answer.tables:
@@ -85,10 +86,6 @@ def _estimates(answer: fr.Answer, title: str, table: pd.DataFrame, *columns: str
 def _figure(answer: fr.Answer, what: str, table: pd.DataFrame, name: str) -> str:
     mean, bounds = in_words(table, name)[0]
     return f"{what}: {mean} ({answer.manifest['level'] * 100:g}% interval: {bounds})"
-
-
-def _plain(number: float) -> str:
-    return f"{number:,.0f}" if number >= 100 else f"{number:.3g}"
 
 
 def _burden(answer: fr.Answer) -> Parts:
@@ -137,7 +134,7 @@ def _game(answer: fr.Answer) -> Parts:
         count = f"{used.explorers} explorer{'s' * int(used.explorers != 1)}"
         which = f"{count} ({used.who})" if "who" in used and used.explorers else count
         yield (
-            f"That is {_plain(used.total)} over the optimum's {_plain(used.optimum_total)}, for "
+            f"That is {plain(used.total)} over the optimum's {plain(used.optimum_total)}, for "
             f"the equilibrium with {which}."
         )
         if (answer.equilibria.total > used.total).any():
@@ -174,7 +171,7 @@ def _advice(answer: fr.Answer) -> Parts:
 def _subscriptions(answer: fr.Answer) -> Parts:
     title = f"Clicks gained over {answer.manifest['horizon']:,} rounds, against no subscription"
     yield _estimates(answer, title, answer.value, "tier", "policy", "worth")
-    yield f"With none, it loses {_plain(answer.value.clicks_lost[0])} clicks."
+    yield f"With none, it loses {plain(answer.value.clicks_lost[0])} clicks."
     yield "Every tier is valued by its best policy, whatever tier and subscriber are set to."
     yield from _roster_overruled(answer)
 

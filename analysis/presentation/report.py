@@ -17,6 +17,7 @@ import freeriding as fr
 from freeriding import scenarios
 from freeriding.analysis.measures.cells import cell, varied
 from freeriding.analysis.measures.inequality import burden, gini
+from freeriding.analysis.measures.intervals import plain
 from freeriding.analysis.measures.phases import by_phase, has_common_phases
 from freeriding.analysis.measures.summary import summary
 from freeriding.analysis.presentation import answers, brief, plots
@@ -39,7 +40,10 @@ def report(result: fr.Result | fr.Answer, file: str | os.PathLike[str]) -> Path:
     """Write the report of a run, a sweep or an answer. An earlier one of that name is replaced."""
     if not isinstance(result, fr.Result | fr.Answer):
         kind = type(result).__name__
-        raise fr.FreeridingError(f"report takes what fr.run, sweep or fr.load gives, not a {kind}.")
+        raise fr.FreeridingError(
+            "report takes what fr.run, sweep, who_pays, game, what_to_change or fr.load gives, "
+            f"not a {kind}."
+        )
     contents = _of_answer(result) if isinstance(result, fr.Answer) else _of_result(result)
     template = resources.files(__package__).joinpath("report.html").read_text("utf-8")
     page = jinja2.Template(template, autoescape=True, trim_blocks=True).render(
@@ -90,10 +94,12 @@ def _of_answer(answer: fr.Answer) -> dict[str, Any]:
         table = answers.spelt_out(table)
         labels = [column for column in ("explorers", "who", answers.SWITCH) if column in table]
         details.append(_table("Profiles", table, labels, "total", manifest["level"]))
-    if "advice" in answer.tables:
+    if len(answer.tables.get("advice", ())):
         table = answer.agents.sort_values("saved", ascending=False, kind="stable")
+        table = table.assign(before=table.regret.map(plain), after=table.regret_after.map(plain))
         title = "Agents, by the regret that the advice saves them"
-        details.append(_table(title, table, ["agent", "role"], "saved", manifest["level"]))
+        labels = ["agent", "role", "before", "after"]
+        details.append(_table(title, table, labels, "saved", manifest["level"]))
     name = _name(origins[0]) if origins else None
     parameters = origins[0]["parameters"] if origins and origins[0] else {}
     return {
@@ -105,7 +111,7 @@ def _of_answer(answer: fr.Answer) -> dict[str, Any]:
         "pictures": _encoded({caption: ax for _, caption, ax in answers.pictures(answer)}),
         "pictures_first": "advice" in answer.tables,
         "details": details,
-        "settings": parameters | manifest["arguments"],
+        "settings": {"The town": parameters, "The question": manifest["arguments"]},
         "can_rerun": bool(name or not origins),
     }
 

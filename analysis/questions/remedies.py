@@ -14,7 +14,7 @@ from freeriding.analysis.measures.inequality import gini_of
 from freeriding.analysis.measures.intervals import estimate
 from freeriding.analysis.questions.profiles import Profile, Profiles, Strategy
 from freeriding.model import network
-from freeriding.model.boards import through_boards
+from freeriding.model.boards import single_routes
 from freeriding.model.needs import takes_pulls
 from freeriding.model.town import Town
 
@@ -130,7 +130,7 @@ def tried(
             settled("readers must publish", publishing),
             settled("only explorers read", excluding, table.first(n)),
             settled(f"embargo of {embargo:g}", delaying),
-            settled(f"focus groups of {group_size} until {focus:g}", focused),
+            settled(f"focus groups of {group_size} to round {focus:g}", focused),
             row("pay explorers", best, said, table.costs[best], transfer) | payment,
         ]
     )
@@ -147,7 +147,7 @@ def _focus_groups(
     groups[places] = np.arange(len(places)) % math.ceil(len(places) / size)
     # A board shows the same to all of its readers, so each player gets single edges in its place.
     is_player = groups[: len(town.names)] >= 0
-    routes = through_boards(edges, town.names, needs * is_player, np.zeros_like(is_player)).edges
+    routes = single_routes(edges, town.names, needs * is_player)
     routes = routes[groups[routes["observer"]] >= 0]
     is_across = groups[routes["observer"]] != groups[routes["observed"]]
     routes["since"] = np.maximum(routes["since"], np.nextafter(until, np.inf) * is_across)

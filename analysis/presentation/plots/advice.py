@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 import freeriding as fr
+from freeriding.analysis.presentation.advice import sure_steps
 from freeriding.analysis.presentation.plots import graph, style
 from freeriding.analysis.presentation.plots.style import Axes
 
@@ -26,7 +27,7 @@ def plot_advice(
             "plot_advice takes what analysis.what_to_change returns, which also has the graph."
         )
     ax, steps, facts = ax or style.new_axes(), answer.advice, answer.manifest
-    place, handles = graph.draw(ax, answer.agents, answer.edges, positions, faint=len(steps) > 0)
+    place, handles = graph.draw(ax, answer.agents, answer.edges, positions, before=len(steps) > 0)
     radius = graph.node_size(len(place)) ** 0.5 / 2 + 1
     look: dict[str, Any] = {"color": COLOUR, "zorder": 4}
     if "agent" in steps:
@@ -54,7 +55,7 @@ def plot_advice(
             ax.annotate(step, spot, shift, textcoords="offset points", ha="center", **BADGE)
     if len(steps):
         (handles[meaning],) = ax.plot([], [], ms=9, **look)
-    if not (steps.saved_low > 0).any():
+    if not sure_steps(steps):
         ax.set_title("No change surely helps", fontsize="small", loc="left")
     return graph.with_legend(ax, handles)
 

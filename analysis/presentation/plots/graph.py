@@ -35,13 +35,16 @@ def node_size(nodes: int) -> float:
 
 
 def draw(
-    ax: Axes, agents: pd.DataFrame, edges: pd.DataFrame, positions: Any, *, faint: bool = False
+    ax: Axes, agents: pd.DataFrame, edges: pd.DataFrame, positions: Any, *, before: bool = False
 ) -> tuple[Any, dict[str, Any]]:
-    """Draw agents that have a `regret`. Gives each node's place, and the legend's entries."""
+    """Draw agents that have a `regret`. Gives each node's place, and the legend's entries.
+
+    before: whether changes will be drawn on top.
+    """
     graph = graph_of(agents, edges)
     place, size = positions or layout(graph.to_undirected(as_view=True)), node_size(len(graph))
     drawn = edges.sample(min(len(edges), MOST_EDGES), random_state=0).sort_index()
-    handles = _draw_edges(ax, drawn, place, size, 0.4 if faint else 1)
+    handles = _draw_edges(ax, drawn, place, size, 0.4 if before else 1)
     look: dict[str, Any] = {"s": size, "zorder": 2, "edgecolors": "black", "linewidths": size / 500}
     for i, (role, rows) in enumerate(agents.groupby("role", sort=False)):
         xy = np.transpose([place[name] for name in rows.agent])
@@ -62,7 +65,9 @@ def draw(
         offset = {"xytext": (0, size**0.5 / 2 + 2), "textcoords": "offset points", "zorder": 5}
         ax.annotate(style.text(name, 16), place[name], ha="center", fontsize="x-small", **offset)
 
-    ax.figure.colorbar(dots, ax=ax, label="mean regret")
+    ax.figure.colorbar(
+        dots, ax=ax, label="mean regret before the change" if before else "mean regret"
+    )
     ax.margins(0.08)
     ax.set_axis_off()
     if len(drawn) < len(edges):

@@ -5,24 +5,24 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any, Unpack
 
-import numpy as np
 import pandas as pd
 
 import freeriding as fr
-from freeriding.analysis.measures.intervals import estimate
-from freeriding.analysis.presentation.advice import caveats
-from freeriding.analysis.questions.advice import moves as kinds
+from freeriding.analysis.presentation.advice import caveats, sentences
+from freeriding.analysis.questions.advice.candidates import Candidates
+from freeriding.analysis.questions.advice.edges import Cuts, NewEdges
+from freeriding.analysis.questions.advice.explorers import NewExplorers
+from freeriding.analysis.questions.advice.moves import Moves
 from freeriding.analysis.questions.advice.search import Search, costs
-from freeriding.analysis.questions.advice.valuing import Valuation, saving, with_interval
-from freeriding.analysis.questions.trials import Tables, Trials, own_copies
+from freeriding.analysis.questions.advice.tabulating import answered
+from freeriding.analysis.questions.trials import Tables, Trials
+from freeriding.checks import require
 from freeriding.errors import some
 from freeriding.model import network
 from freeriding.model.town import Town
-from freeriding.results import tables
 from freeriding.running.experiment import Options
 
 GOALS = "total", "worst"
-RULES = "hubs", "random"
 # By default a run has as many replications as make this many pulls, within these limits.
 PULLS_IN_A_RUN, FEWEST_REPS, MOST_REPS = 10**8, 40, 400
 # The options that only some kinds of advice take
@@ -39,7 +39,7 @@ log = logging.getLogger("freeriding")
 class Advice(fr.Answer):
     """Its tables are `advice`, `rules`, `agents` and `edges`."""
 
-    def __init__(self, answer: fr.Answer, moves: kinds.Moves) -> None:
+    def __init__(self, answer: fr.Answer, moves: Moves) -> None:
         super().__init__(answer.tables, answer.manifest)
         self._moves = moves
 
@@ -48,6 +48,9 @@ class Advice(fr.Answer):
         picks = self.manifest["picks"]
         steps = len(picks) if steps is None else fr.checks.whole("steps", steps, most=len(picks))
         return self._moves.applied(picks[:steps])
+
+    def __repr__(self) -> str:
+        return "\n".join([super().__repr__(), *sentences(self)])
 
 
 def advise(scenario: fr.Scenario, **question: Any) -> pd.DataFrame:
@@ -103,33 +106,39 @@ def what_to_change(
 
     among, nodes = None, [*town.names, *town.graph.boards]
     if candidates is not None:
-        is_one = isinstance(candidates, str) or not isinstance(candidates, Iterable)
-        among = kinds.numbered([candidates] if is_one else candidates, nodes, edges=not explorers)
-        rows = ([str(nodes[i]) for i in row if i >= 0] for row in among.tolist())
-        arguments["candidates"] = [tuple(row) if row[1:] else row[0] for row in rows]
+        among = Candidates(candidates, nodes, edges=kind != "explorers", mutual=mutual)
+        arguments["candidates"] = among.as_text()
     policies, facts = list(scenario.readers), {"kind": kind, "allowed": allowed, "goal": goal}
     if kind == "explorers":
-        (chosen,) = own_copies("policy", [policy or _explorer(scenario)])
-        moves: kinds.Moves = kinds.NewExplorers(scenario, town, among, chosen)
+        require(
+            "policy",
+            chosen := _explorer(scenario) if policy is None else policy,
+            fr.Policy,
+            "fr.UCB()",
+        )
+        chosen = fr.independent(chosen)
+        moves: Moves = NewExplorers(scenario, town, among, chosen)
         arguments["policy"], policies = policy and chosen, [chosen, *policies]
     elif kind == "add_edges":
         terms = _terms(town, sees, delay)
-        moves = kinds.NewEdges(scenario, town, among, mutual, terms)
+        moves = NewEdges(scenario, town, among, mutual, terms)
         arguments |= {"sees": sorted(network.words(terms[0])), "delay": terms[1], "mutual": mutual}
         facts |= {name: arguments[name] for name in ("sees", "delay", "mutual")}
     else:
-        moves = kinds.Cuts(scenario, town, among, mutual)
+        moves = Cuts(scenario, town, among, mutual)
         arguments["mutual"] = facts["mutual"] = mutual
-    if among is not None and not len(moves.pairs):
-        raise fr.FreeridingError(f"Among these candidates, {moves.LACK}.")
+    facts["idle"] = some(among.idle(moves.pairs), 5) if among else ""
+    facts["rule"], facts["lack"] = moves.RULE, "" if len(moves.pairs) else moves.lack
+    if among and not len(moves.pairs):
+        raise fr.FreeridingError(f"None of these candidates could change anything. {moves.RULE}")
     steps = min(allowed, len(moves.pairs))
-    size = 64 * (steps + 1) * trials.reps * len(town.names)
+    size = 100 * (steps + 1) * trials.reps * len(town.names)
     fr.checks.fits_in_memory("This question", size, "Use fewer agents, steps or reps.")
     trials.warn(recasts=kind != "cut_edges")
 
     def work() -> tuple[Tables, dict[str, Any]]:
         search = Search(trials.runner, moves, goal, trials.reps, trials.seed)
-        found, more = _answer(search, steps, level)
+        found, more = answered(search, steps, level)
         return found, facts | more
 
     answer = trials.answer("advice", arguments | {"level": level}, work, options, policies)
@@ -138,9 +147,10 @@ def what_to_change(
 
 def _trials(scenario: Any, reps: int | None, seed: int) -> Trials:
     """A manifest holds the scenario as a list of one."""
+    scenario = scenario[0] if isinstance(scenario, list) and len(scenario) == 1 else scenario
+    if not isinstance(scenario, fr.Scenario):
+        raise fr.FreeridingError(f"Advice is for one Scenario, not a {type(scenario).__name__}.")
     trials = Trials(scenario, MOST_REPS if reps is None else reps, seed)
-    if trials.pooled:
-        raise fr.FreeridingError("Advice names agents of one town, so it takes one scenario.")
     if trials.reps < 2:
         raise fr.FreeridingError("Telling a gain from luck takes at least two replications.")
     if reps is None:
@@ -175,58 +185,3 @@ def _terms(town: Town, sees: Any, delay: float | None) -> tuple[int, float]:
         int(shown) if sees is None else network.bits(sees),
         late if delay is None else fr.checks.number("delay", delay, least=0),
     )
-
-
-def _answer(search: Search, steps: int, level: float) -> tuple[Tables, dict[str, Any]]:
-    moves, town = search.moves, search.moves.town
-    runs = (3 * steps + 1) * (2 if search.goal == "worst" else 1)
-    search.runner.expect(steps * search.step_work + runs * search.reps * town.work, announce=True)
-    picks = search.best(steps)
-    if search.refusals and not search.counts[0]["tried"] and not search.by_hubs([]):
-        raise fr.FreeridingError(f"No candidate can be run. {next(iter(search.refusals.values()))}")
-    valued = Valuation(search, picks, steps)
-
-    agents = pd.DataFrame({"agent": tables.labels(town.names), "role": town.roles.tolist()})
-    agents["regret"], agents["regret_after"] = valued.before.mean(axis=0), valued.after.mean(axis=0)
-    rules = [
-        {"rule": rule, "step": step} | valued.of_rule(rule, step, level, "saved")
-        for rule in RULES
-        for step in valued.steps
-    ]
-    found = {
-        "advice": _steps(search, picks, valued, level),
-        "rules": pd.DataFrame(rules, columns=["rule", "step", *with_interval("saved")]),
-        "agents": agents.assign(**estimate(valued.before - valued.after, level, "saved")),
-        "edges": tables.edges(town),
-    }
-    return found, {
-        "picks": picks,
-        "before": float(valued.advice[0].worst.mean()),
-        "worst_off": str(town.names[valued.advice[0].guide.argmax()]) * (search.goal == "worst"),
-        "hubs": list(map(moves.in_words, valued.hubs)),
-        "steps": list(map(moves.in_words, picks)),
-        "new_readers": some(moves.nodes[sorted(moves.readers_for(moves.own_changes(picks)))], 5),
-        "counts": search.counts,
-        "lack": "" if len(moves.pairs) else moves.LACK,
-        "refusals": [len(search.refusals), next(iter(search.refusals.values()), "")],
-    }
-
-
-def _steps(search: Search, picks: list[int], valued: Valuation, level: float) -> pd.DataFrame:
-    moves, outcomes, rows = search.moves, valued.advice, []
-    for step, pick in enumerate(picks, 1):
-        row = saving(outcomes[0], outcomes[step], level, "saved")
-        row |= saving(outcomes[step - 1], outcomes[step], level, "marginal")
-        for rule in RULES:
-            row |= valued.of_rule(rule, step, level, rule)
-        row |= saving(valued.by_hubs[step], outcomes[step], level, "over_hubs")
-        changed, first = search.variant(picks[:step], range(1)).town(), moves.pairs[pick, 0]
-        policy = "" if moves.is_board[first] else repr(changed.start(first))
-        rows.append(row | {"policy": policy} | search.counts[step - 1])
-    estimates = with_interval("saved", "marginal", *RULES, "over_hubs")
-    types = dict.fromkeys(estimates, float) | {"policy": str, "candidates": int, "tried": int}
-    who = {
-        end: tables.labels(moves.nodes[moves.pairs[picks, i]]) for i, end in enumerate(moves.ENDS)
-    }
-    front = pd.DataFrame({"step": np.arange(1, len(picks) + 1), **who})
-    return front.join(pd.DataFrame(rows, columns=list(types)).astype(types))

@@ -1,15 +1,17 @@
 """Finding the best of many changes, with most replications spent on the close contenders."""
 
+import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 import freeriding as fr
 
-GROWTH = 3  # Each heat has this many times the replications of the one before.
-FEWEST_REPS = 3
+FIRST_REPS = 4
+GROWTH = 3  # Each heat ends at this many times the replications of the one before.
 SURE = 0.998  # the level of the interval by which a change is a clear loser
 
 
@@ -30,6 +32,22 @@ class Entrant:
         return self.overhead + self.cost * len(reps)
 
 
+class Score(NamedTuple):
+    """What the goal comes to with a change.
+
+    tie: decides between equal means.
+    doubt: how much lower the mean may yet turn out, for a reason that `values` cannot show.
+    """
+
+    values: np.ndarray  # for each replication so far
+    tie: float = 0.0
+    doubt: float = 0.0
+
+    @property
+    def rank(self) -> tuple[float, float]:
+        return self.values.mean() - self.doubt, self.tie
+
+
 Play = Callable[[Sequence[Entrant], range], Iterable[np.ndarray]]
 """Gives each entrant's regret, by replication and agent."""
 
@@ -37,90 +55,91 @@ Play = Callable[[Sequence[Entrant], range], Iterable[np.ndarray]]
 class Race:
     """Every entrant meets the same luck, and leaving the town as it is competes too.
 
+    Much regret comes from rare replications in which an agent sticks on a bad arm. A change may
+    cause those, so only the `champion`, which has played every replication, knocks others out. A
+    change may also prevent them, which is the `doubt` in its score.
+
     before: the town's regret as it is, by replication and agent.
     """
 
-    def __init__(self, before: np.ndarray, goal: str, play: Play) -> None:
-        self.before, self.means, self.goal, self.play = before, before.mean(axis=0), goal, play
+    def __init__(self, before: np.ndarray, goal: str, play: Play, budget: float) -> None:
+        self.before, self.goal, self.play, self.budget = before, goal, play, budget
+        self.means, self.reps = before.mean(axis=0), len(before)
         self.worst = int(self.means.argmax())
-        self.entered, self.is_sampled = 0, False  # how many were tried, and if any was turned away
+        self.champion: Entrant | None = None
+        self.record = Score(np.full(self.reps, 0.0 if goal == "total" else self.means.max()))
 
-    def winner(self, entrants: Iterator[Entrant], budget: float) -> Entrant | None:
-        """The entrants come with the most promising first, and are taken while the budget lasts."""
-        heats = _heats(len(self.before))
-        # The first heat gets half of the budget, and the others share what is left.
-        racing, self.is_sampled = _affordable(entrants, heats[0], budget / min(2, len(heats)))
-        self.entered, as_it_is = len(racing), Entrant(-1, np.empty(0, int))
-        racing.insert(0, as_it_is)  # It comes first, so that it wins a tie.
-        for number, reps in enumerate(heats):
-            if len(racing) == 1:
-                break
+        ends = [FIRST_REPS * GROWTH**k for k in range(int(math.log(self.reps, GROWTH)))]
+        ends = [end for end in ends if 1.5 * end < self.reps]
+        self.heats = list(map(range, [0, *ends], [*ends, self.reps]))
+
+    def admitted(self, entrants: Iterable[Entrant]) -> list[Entrant]:
+        """As many of the first as the first heat has room for. It gets half of the budget."""
+        return _affordable(entrants, self.heats[0], self.budget / min(2, len(self.heats)))
+
+    def winner(self, racing: list[Entrant]) -> Entrant | None:
+        """None if no change beats the town as it is."""
+        for number, reps in enumerate(self.heats):
             if number:
-                changed = (each for each in racing if each is not as_it_is)
-                kept, _ = _affordable(changed, reps, budget / (len(heats) - number))
-                racing = [as_it_is] * (as_it_is in racing) + kept
-            budget -= sum(each.price(reps) for each in racing)
-            self._run(racing, reps)
-            racing = self._contenders(racing, reps.stop)
-        return None if racing[0] is as_it_is else racing[0]
+                racing = _affordable(racing, reps, self.budget / (len(self.heats) - number))
+            if not racing:
+                break
+            scores = self._run(racing, reps)
+            leader, *others = racing = sorted(racing, key=lambda each: scores[each].rank)
+            if reps.stop == self.reps:
+                self._crown(leader, scores[leader])
+            elif self._beaten([scores[each] for each in others], scores[leader]).any():
+                # It seems to have earned the right to knock others out.
+                self._crown(leader, self._run([leader], range(reps.stop, self.reps))[leader])
+                racing = others
+            is_out = self._beaten([scores[each] for each in racing], self.record)
+            racing = list(itertools.compress(racing, ~is_out))
+        return self.champion
 
-    def _run(self, racing: list[Entrant], reps: range) -> None:
+    def _crown(self, entrant: Entrant, score: Score) -> None:
+        if score.rank < self.record.rank:
+            self.champion, self.record = entrant, score
+
+    def _run(self, racing: list[Entrant], reps: range) -> dict[Entrant, Score]:
+        self.budget -= sum(each.price(reps) for each in racing)
         before = self.before[reps.start : reps.stop]
-        changed = [each for each in racing if each.pick >= 0]
-        for each, regret in zip(changed, self.play(changed, reps), strict=True):
+        for each, regret in zip(racing, self.play(racing, reps), strict=True):
             change = regret[:, each.reach] - before[:, each.reach]
-            is_total = self.goal == "total"
-            each.changes.append(change.sum(axis=1, keepdims=True) if is_total else change)
+            each.changes.append(change.sum(axis=1) if self.goal == "total" else change)
+        # By agent, the regret that the replications so far have had less than their share of
+        unmet = self.means - self.before[: reps.stop].mean(axis=0)
+        score = self._of_total if self.goal == "total" else self._of_worst
+        return {each: score(np.concatenate(each.changes), each.reach, unmet) for each in racing}
 
-    def _contenders(self, racing: list[Entrant], done: int) -> list[Entrant]:
-        """The best first, and without the clear losers."""
-        unmet = self.means - self.before[:done].mean(axis=0)
-        found = (self._score(each, done, unmet) for each in racing)
-        scores, ties, doubts = map(np.array, zip(*found, strict=True))
-        means = scores.mean(axis=1)
-        leader = np.lexsort((ties, means))[0]
-        behind = fr.intervals.of_samples((scores - scores[leader]).T, SURE)["low"] - doubts
-        order = np.lexsort((ties, means - doubts))
-        return [racing[i] for i in order if not behind[i] > 0]
+    def _of_total(self, changes: np.ndarray, reach: np.ndarray, unmet: np.ndarray) -> Score:
+        return Score(changes, doubt=max(0.0, unmet[reach].sum()))
 
-    def _score(
-        self, entrant: Entrant, done: int, unmet: np.ndarray
-    ) -> tuple[np.ndarray, float, float]:
-        """What the goal comes to in each replication so far, a tie-breaker, and a doubt.
-
-        Much regret comes from rare replications in which an agent sticks on a bad arm. If those so
-        far have had less than their share of it, the change may yet save the `unmet` part too.
-        """
-        reach = entrant.reach
-        if not entrant.changes:
-            return np.full(done, 0.0 if self.goal == "total" else self.means.max()), 0.0, 0.0
-        changes = np.concatenate(entrant.changes)
-        if self.goal == "total":
-            return changes[:, 0], 0.0, max(0.0, unmet[reach].sum())
+    def _of_worst(self, changes: np.ndarray, reach: np.ndarray, unmet: np.ndarray) -> Score:
         after = self.means[reach] + changes.mean(axis=0)
         top, beyond = after.argmax(), np.delete(self.means, reach).max(initial=-math.inf)
         # Where another agent is then the worst off, more help for the present one still counts.
         tie = changes[:, reach == self.worst].sum()
         if beyond >= after[top]:
-            return np.full(done, beyond), tie, 0.0
-        return self.means[reach[top]] + changes[:, top], tie, max(0.0, unmet[reach[top]])
+            return Score(np.full(len(changes), beyond), tie)
+        return Score(self.means[reach[top]] + changes[:, top], tie, max(0.0, unmet[reach[top]]))
+
+    def _beaten(self, scores: list[Score], best: Score) -> np.ndarray:
+        """For each score, whether it is surely worse than the best."""
+        if not scores:
+            return np.zeros(0, bool)
+        values = np.array([each.values for each in scores])
+        shared = best.values[: values.shape[1]]
+        luck = max(0.0, best.values.mean() - shared.mean())  # The best did worse afterwards.
+        behind = fr.intervals.of_samples((values - shared).T, SURE)["low"]
+        return behind > luck + np.array([each.doubt for each in scores])
 
 
-def _heats(reps: int) -> list[range]:
-    ends = [reps]
-    while ends[0] >= GROWTH * FEWEST_REPS:
-        ends.insert(0, round(ends[0] / GROWTH))
-    return list(map(range, [0, *ends], ends))
-
-
-def _affordable(
-    entrants: Iterable[Entrant], reps: range, budget: float
-) -> tuple[list[Entrant], bool]:
-    """The first ones, and at least two; and whether another was turned away."""
+def _affordable(entrants: Iterable[Entrant], reps: range, budget: float) -> list[Entrant]:
+    """The first ones, and at least two."""
     taken: list[Entrant] = []
     for each in entrants:
         budget -= each.price(reps)
         if budget < 0 and len(taken) >= 2:
-            return taken, True
+            break
         taken.append(each)
-    return taken, False
+    return taken

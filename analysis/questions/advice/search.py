@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,8 +27,18 @@ def costs(town: Town) -> np.ndarray:
 
 
 def overhead(town: Town) -> float:
-    """Of preparing a variant."""
-    return 15_000 + 30 * len(town.names) + 3 * len(town.graph.edges)
+    """Of preparing a variant, whose boards may stand for many more links than it has edges."""
+    edges = len(town.graph.edges)
+    return 15_000 + 30 * len(town.names) + 3 * edges + 12 * max(0, len(town.links) - edges)
+
+
+class Step(NamedTuple):
+    """What a step of the search met."""
+
+    before: np.ndarray  # regret by replication and agent
+    candidates: int
+    tried: int
+    refusals: list[str]
 
 
 class Search:
@@ -38,8 +48,8 @@ class Search:
         self.runner, self.moves, self.goal, self.reps, self.seed = runner, moves, goal, reps, seed
         self.whole = costs(moves.town).sum()
         self.budget = max(LEAST_BUDGET, RUNS_IN_A_STEP * reps * self.whole)
-        self.refusals: dict[int, str] = {}  # of the picks that would make a town that cannot run
-        self.counts: list[dict[str, int]] = []  # for each step
+        self.refusals: dict[tuple[int, ...], str] = {}  # of picks whose town cannot run
+        self.steps: list[Step] = []
 
     @property
     def step_work(self) -> float:
@@ -65,19 +75,37 @@ class Search:
             yield np.ascontiguousarray(totals["regret"][:, :, -1])
 
     def possible(self, picks: list[int], order: Iterable[int]) -> Iterator[int]:
-        """Those of `order` that can follow the picks. A policy may need an edge that one cuts."""
+        """Those of `order` that can follow the picks. A policy may need an edge that one cuts.
+
+        It gives up when the refusals have cost as much as a first heat may.
+        """
+        patience = max(10, self.budget / 2 / overhead(self.moves.town))
         for pick in map(int, order):
-            if pick not in picks:
+            if pick in picks:
+                continue
+            if (*picks, pick) not in self.refusals:
                 try:
-                    town = self.variant([*picks, pick], range(1)).town()
-                    for i in self.moves.pairs[pick]:
-                        # A user's policy is started only under the runner's guards.
-                        if not self.moves.is_board[i] and not town.is_users[i]:
-                            town.start(i)
+                    self._check([*picks, pick])
                 except fr.FreeridingError as error:
-                    self.refusals.setdefault(pick, f"If {self.moves.in_words(pick)}: {error}")
+                    self.refusals[*picks, pick] = f"If {self.moves.in_words(pick)}: {error}"
                 else:
                     yield pick
+                    continue
+            if (patience := patience - 1) < 0:
+                return
+
+    def _check(self, picks: list[int]) -> None:
+        """Make the town, and start each changed policy where it has the most neighbours."""
+        variant = self.variant(picks, range(1))
+        given, town = variant.base, variant.town()
+        degrees = np.diff(town.first)
+        is_changed = degrees != np.diff(given.first)
+        is_changed[list(variant.policies)] = True
+        # A user's policy is started only under the runner's guards.
+        agents = np.flatnonzero(is_changed & ~town.is_users)
+        agents = agents[np.argsort(degrees[agents], kind="stable")]
+        for i in {id(town.policies[i]): i for i in agents.tolist()}.values():
+            town.start(i)
 
     def by_hubs(self, picks: list[int]) -> list[int]:
         """The picks, and the one that the rule of thumb takes next. Ties go by lot."""
@@ -120,14 +148,13 @@ class Search:
 
         as_it_is = self.variant(picks, range(first_rep, first_rep + self.reps))
         (before,) = self.regrets([as_it_is])
-        race, flow = Race(before, self.goal, play), Flow(self.moves, as_it_is.town())
+        race, flow = Race(before, self.goal, play, self.budget), Flow(self.moves, as_it_is.town())
         order = self._in_order_of_promise(picks, flow, race)
-        waiting = iter(order)
-        entrants = (flow.entrant(pick) for pick in self.possible(picks, waiting))
-        winner = race.winner(entrants, self.budget)
-        untried = sum(1 for _ in waiting) + race.is_sampled + self.moves.unlisted
-        self.counts.append({"candidates": race.entered + untried, "tried": race.entered})
-        return winner
+        racing = race.admitted(map(flow.entrant, self.possible(picks, order)))
+        refusals = [text for key, text in self.refusals.items() if list(key[:-1]) == picks]
+        candidates = max(len(racing), len(order) - len(refusals)) + self.moves.unlisted
+        self.steps.append(Step(before, candidates, len(racing), refusals))
+        return race.winner(racing)
 
     def _in_order_of_promise(self, picks: list[int], flow: "Flow", race: Race) -> np.ndarray:
         """The rule of thumb's pick, and then by turns the one with most at stake and a random one.
