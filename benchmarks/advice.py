@@ -48,7 +48,7 @@ def with_an_explorer(town: fr.Scenario) -> Iterator[fr.Scenario]:
 
 def compare(label: str, town: fr.Scenario, options: Options, whole: bool, **question: int) -> None:
     (steps,) = question.values()
-    analysis.advise(town.replace(horizon=20), reps=2, engine="compiled", **question)  # to compile
+    analysis.what_to_change(town.replace(horizon=20), reps=2, engine="compiled", **question)  # to compile
     start = time.perf_counter()
     answer = analysis.what_to_change(town, **question)
     seconds, reps, last = (
@@ -72,7 +72,7 @@ def compare(label: str, town: fr.Scenario, options: Options, whole: bool, **ques
         )
     print(f"{label}: {seconds:.1f} s, and a plain search {plain / seconds:.0f}× as long")
     print(f"  The advice saves {last.saved:,.1f}, and the plain search's {saved}.")
-    print(f"  Total regret: {answer.manifest['before']:,.0f}; {answer.manifest['steps']}")
+    print(f"  Total regret: {answer.agents.regret.sum():,.0f}; {answer.manifest['steps']}")
     print(answer.advice.tail(1).T.to_string(header=False), flush=True)
 
 
