@@ -6,6 +6,7 @@ email-Eu-core.txt after it.
 
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator
 
 import networkx as nx
@@ -48,7 +49,9 @@ def with_an_explorer(town: fr.Scenario) -> Iterator[fr.Scenario]:
 
 def compare(label: str, town: fr.Scenario, options: Options, whole: bool, **question: int) -> None:
     (steps,) = question.values()
-    analysis.what_to_change(town.replace(horizon=20), reps=2, engine="compiled", **question)  # to compile
+    analysis.what_to_change(
+        town.replace(horizon=20), reps=2, engine="compiled", **question
+    )  # to compile
     start = time.perf_counter()
     answer = analysis.what_to_change(town, **question)
     seconds, reps, last = (
@@ -78,18 +81,20 @@ def compare(label: str, town: fr.Scenario, options: Options, whole: bool, **ques
 
 def coverage() -> None:
     """Every choice in these towns is the same, so any long run of the advice gives the truth."""
+    warnings.simplefilter("ignore", fr.ScenarioWarning)  # One town begins with no edges.
     arms, rider = fr.Bernoulli([0.3, 0.5, 0.7]), fr.Greedy(listen=True)
     silent = dict.fromkeys(range(8), fr.Agent(rider, share=0))
     club = fr.Scenario(arms, silent, nx.complete_graph(8), horizon=200)
     cast = {0: rider} | dict.fromkeys(range(1, 12), fr.UCB())
     lone = fr.Scenario(arms, cast, nx.empty_graph(12), horizon=200)
     ring = fr.Scenario(arms, dict.fromkeys(range(5), rider), nx.cycle_graph(5), horizon=200)
+    two_armed = ring.replace(arms=fr.Bernoulli([0.5, 0.8]))
     for label, town, question in [
         ("Two explorers among silent riders", club, {"explorers": 2}),
         ("The same, for the worst off", club, {"explorers": 2, "goal": "worst"}),
         ("Three edges for a rider", lone, {"add_edges": 3}),
         ("An edge in a ring of riders", ring, {"add_edges": 1}),
-        ("The same, with 40 replications", ring, {"add_edges": 1, "reps": 40}),
+        ("The same on two arms, in 40 replications", two_armed, {"add_edges": 1, "reps": 40}),
         ("A cut in that ring, for the worst off", ring, {"cut_edges": 1, "goal": "worst"}),
     ]:
         answers = [analysis.what_to_change(town, seed=seed, **question) for seed in range(SEEDS)]

@@ -23,6 +23,7 @@ from freeriding.analysis.presentation import answers
 from freeriding.analysis.questions.advice import edges, search
 from freeriding.analysis.questions.advice.edges import Cuts, NewEdges
 from freeriding.analysis.questions.advice.explorers import NewExplorers
+from freeriding.analysis.questions.advice.flow import Flow
 from freeriding.analysis.questions.advice.race import Entrant, Race
 from freeriding.analysis.questions.advice.savings import Judge, Outcome
 from freeriding.model import network
@@ -236,7 +237,7 @@ def test_a_move_equals_its_scenario_and_changes_only_what_it_reaches(scenario, d
             found = list(seeker.regrets(variants))
         assert (found[-1] == regrets(kind.applied(picks), 2, engine="events")).all()
         for k, pick in enumerate(picks):
-            reach = search.Flow(kind, variants[k].town()).entrant(pick).reach
+            reach = Flow(kind, variants[k].town()).entrant(pick).reach
             assert not np.delete(found[k + 1] - found[k], reach, axis=1).any()
 
 

@@ -272,7 +272,7 @@ def _seconds(town: Town, task: Task) -> float:
         fast + share * (slow - fast)
         for fast, slow in zip(SECONDS["compiled"], SECONDS["events"], strict=True)
     )
-    return town.expected_pulls.mean() * (pull * len(town.names) + delivery * len(town.links))
+    return town.expected_pulls.mean() * (pull * len(town.names) + delivery * town.delivers().sum())
 
 
 def _pickled(play: workers.Play, town: Town) -> bytes:

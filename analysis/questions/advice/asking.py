@@ -12,8 +12,9 @@ from freeriding.analysis.presentation.advice import caveats, sentences
 from freeriding.analysis.questions.advice.candidates import Candidates
 from freeriding.analysis.questions.advice.edges import Cuts, NewEdges
 from freeriding.analysis.questions.advice.explorers import NewExplorers
+from freeriding.analysis.questions.advice.flow import costs
 from freeriding.analysis.questions.advice.moves import Moves
-from freeriding.analysis.questions.advice.search import Search, costs
+from freeriding.analysis.questions.advice.search import Search
 from freeriding.analysis.questions.advice.tabulating import answered
 from freeriding.analysis.questions.trials import Tables, Trials
 from freeriding.checks import require
@@ -110,12 +111,8 @@ def what_to_change(
         arguments["candidates"] = among.as_text()
     policies, facts = list(scenario.readers), {"kind": kind, "allowed": allowed, "goal": goal}
     if kind == "explorers":
-        require(
-            "policy",
-            chosen := _explorer(scenario) if policy is None else policy,
-            fr.Policy,
-            "fr.UCB()",
-        )
+        chosen = _explorer(scenario) if policy is None else policy
+        require("policy", chosen, fr.Policy, "fr.UCB()")
         chosen = fr.independent(chosen)
         moves: Moves = NewExplorers(scenario, town, among, chosen)
         arguments["policy"], policies = policy and chosen, [chosen, *policies]

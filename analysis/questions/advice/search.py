@@ -7,29 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import freeriding as fr
+from freeriding.analysis.questions.advice.flow import Flow, costs, overhead
 from freeriding.analysis.questions.advice.moves import Moves
 from freeriding.analysis.questions.advice.race import Entrant, Race
 from freeriding.analysis.questions.trials import ELSEWHERE, FINAL_REGRET
-from freeriding.model.town import Town
 from freeriding.running.runner import Runner
 from freeriding.running.variant import Variant
 
-# Costs are counted in pulls, and not in seconds, so that every machine gives the same advice.
-DELIVERIES_IN_A_PULL = 8
 RUNS_IN_A_STEP = 12  # A step may cost as much as this many runs of the town,
 LEAST_BUDGET = 10**8  # or this many pulls.
-
-
-def costs(town: Town) -> np.ndarray:
-    """Of playing each agent once."""
-    heard = np.bincount(town.links["observer"][town.delivers()], minlength=len(town.names))
-    return town.expected_pulls * (1 + heard / DELIVERIES_IN_A_PULL)
-
-
-def overhead(town: Town) -> float:
-    """Of preparing a variant, whose boards may stand for many more links than it has edges."""
-    edges = len(town.graph.edges)
-    return 15_000 + 30 * len(town.names) + 3 * edges + 12 * max(0, len(town.links) - edges)
 
 
 class Step(NamedTuple):
@@ -116,10 +102,8 @@ class Search:
     def by_lot(self, draw: int, steps: int) -> list[int]:
         """So many picks at random."""
         rng, count = np.random.default_rng([self.seed, 2, draw]), len(self.moves.pairs)
-        order, picks = (
-            iter(rng.choice(count, min(count, 10**4 * steps), replace=False)),
-            list[int](),
-        )
+        order = iter(rng.choice(count, min(count, 10**4 * steps), replace=False))
+        picks: list[int] = []
         for _ in range(steps):
             picks += itertools.islice(self.possible(picks, order), 1)
         return picks
@@ -131,9 +115,9 @@ class Search:
             end = self.runner.meter.done + self.step_work
             # The last winner was lucky in the last step's replications, so these are new.
             winner = self._next(picks, step * self.reps)
-            left = (steps - step - 1) * self.step_work * (winner is None)
-            self.runner.spare(max(0, end - self.runner.meter.done) + left)
+            self.runner.spare(max(0, end - self.runner.meter.done))
             if winner is None:
+                self.runner.spare((steps - step - 1) * self.step_work)
                 break
             picks.append(winner.pick)
         return picks
@@ -156,7 +140,7 @@ class Search:
         self.steps.append(Step(before, candidates, len(racing), refusals))
         return race.winner(racing)
 
-    def _in_order_of_promise(self, picks: list[int], flow: "Flow", race: Race) -> np.ndarray:
+    def _in_order_of_promise(self, picks: list[int], flow: Flow, race: Race) -> np.ndarray:
         """The rule of thumb's pick, and then by turns the one with most at stake and a random one.
 
         The random ones are drawn in proportion to their stakes.
@@ -169,40 +153,8 @@ class Search:
             is_open = stakes > 0
         is_open[picks] = False
         rng = np.random.default_rng([self.seed, 1, len(picks)])
-        waits = rng.exponential(size=len(stakes)) / np.maximum(stakes, 1e-100)
-        orders = np.lexsort((rng.random(len(stakes)), -stakes)), np.argsort(waits)
+        lots = rng.exponential(size=len(stakes)) / np.maximum(stakes, 1e-100)
+        orders = np.lexsort((rng.random(len(stakes)), -stakes)), np.argsort(lots)
         order = np.append(self.by_hubs(picks)[len(picks) :], np.column_stack(orders)).astype(int)
-        order = order[np.sort(np.unique(order, return_index=True)[1])]
+        order = order[np.sort(np.unique(order, return_index=True)[1])]  # each where it first comes
         return order[is_open[order]]
-
-
-class Flow:
-    """Whom a change can reach: it flows from a node that publishes to those that listen to it."""
-
-    def __init__(self, moves: Moves, town: Town) -> None:
-        from scipy.sparse import csr_array
-
-        self.moves, self.costs, self.overhead = moves, costs(town), overhead(town)
-        edges, publishes = town.graph.edges, moves.per_node(town.shares > 0, True)
-        listens = moves.per_node(town.needs != 0, True) | moves.waits
-        edges = edges[listens[edges["observer"]] & publishes[edges["observed"]]]
-        ends = edges["observed"], edges["observer"]
-        self.graph = csr_array((edges["sees"] != 0, ends), (len(publishes),) * 2, float)
-        self.graph.eliminate_zeros()
-
-    def entrant(self, pick: int) -> Entrant:
-        hops = _hops(self.graph, self.moves.touched(pick))[: len(self.costs)]
-        reach = np.flatnonzero(np.isfinite(hops))
-        # Each replication's regrets are copied whole, however few of them are new.
-        cost = self.costs[reach].sum() + len(self.costs)
-        return Entrant(pick, reach, cost, self.overhead)
-
-    def nearness(self, agent: int) -> np.ndarray:
-        """By node: 1 for the agent, less with each hop upstream, and 0 for all the others."""
-        return 1 / (1 + _hops(self.graph.T, [agent])) ** 4
-
-
-def _hops(graph: Any, starts: Any) -> np.ndarray:
-    from scipy.sparse.csgraph import dijkstra
-
-    return dijkstra(graph, indices=starts, min_only=True)
