@@ -333,6 +333,17 @@ def test_the_interval_for_the_worst_off_covers_however_agents_tie(before, after,
     assert misses <= stats.binom.ppf(0.999, 100, 0.1)
 
 
+def test_a_change_that_no_replication_shows_is_still_in_doubt():
+    """This rider heeds its neighbour once in a million pulls."""
+
+    class Rarely(Copier):
+        def choose(self, turn, rng):
+            return int(self.seen >= 0) if rng.random() < 1e-6 else rng.integers(2)
+
+    row = ask(town([], g=GOOD, a=Rarely()), add_edges=1, reps=20).rules.iloc[0]
+    assert row.saved_low < row.saved == 0 < row.saved_high
+
+
 def test_no_luck_is_used_twice_in_choosing_or_once_in_each_of_choosing_and_valuing(monkeypatch):
     played, play = [], search.Search.regrets
 

@@ -13,10 +13,12 @@ class Outcome(NamedTuple):
 
     guide: each agent's mean on other seeds, which says who seems the worst off. With several rows,
         the replications come in as many blocks, and each block is of another town.
+    marks: by block and agent, a number that stands for the changes that touch the agent.
     """
 
     regret: np.ndarray
     guide: np.ndarray
+    marks: Any = 0
 
 
 class Judge(NamedTuple):
@@ -51,6 +53,7 @@ class Judge(NamedTuple):
         start, ends = self._goal(before, blocks), _units(after.regret, blocks)
         differs = before.regret != after.regret
         is_changed = differs.reshape(blocks, reps // blocks, -1).any(axis=1)  # by block and agent
+        is_changed |= before.marks != after.marks  # though no replication may have shown it
         # How far above its median each agent's regret has been seen to go, as a part of one unit
         seen = self.usual, before.regret, after.regret
         excess = (
@@ -66,7 +69,7 @@ class Judge(NamedTuple):
         if len(after.guide) > 1:  # Each town has its own. The highest of noisy means errs high.
             return self._low(falls.min(axis=1), (disasters * is_changed).max())
         lows = self._low(falls, disasters)
-        # If it is an agent whose regret did not change at all, then the goal did not rise.
+        # If it is an agent for whom nothing changed, then the goal did not rise.
         return np.where(is_changed.any(axis=0), lows, np.maximum(lows, 0)).min()
 
     def _low(self, falls: np.ndarray, disaster: Any) -> Any:

@@ -27,7 +27,7 @@ class Valuation:
 
         advised = [picks[:k] for k in range(len(picks) + 1)]
         towns = [(p, range(search.reps)) for p in [*advised, *(self.hubs[:k] for k in self.steps)]]
-        outcomes = list(map(Outcome, list(self._played(towns, fresh=True)), self._guides(towns)))
+        outcomes = self._outcomes(towns)
         self.advice = outcomes[: len(advised)]
         self.rules = {
             "hubs": dict(zip(self.steps, outcomes[len(advised) :], strict=True)),
@@ -40,16 +40,26 @@ class Valuation:
         blocks = [range(draw * size, (draw + 1) * size) for draw in range(count)]
         draws = [self.search.by_lot(draw, self.steps[-1]) for draw in range(count)]
         towns = [(p[:k], reps) for p, reps in zip(draws, blocks, strict=True) for k in self.steps]
-        regrets, guides = list(self._played(towns, fresh=True)), self._guides(towns)
+        outcomes, found = self._outcomes(towns), {}
         # A few replications say little of who is the worst off, but much of who was changed.
         shift = self.advice[0].guide - np.concatenate(self._guides([([], r) for r in blocks]))
-        stride = len(self.steps)
-        return {
-            k: Outcome(
-                np.concatenate(regrets[i::stride]), np.concatenate(guides[i::stride]) + shift
+        for i, k in enumerate(self.steps):
+            regret, guide, marks = map(
+                np.concatenate, zip(*outcomes[i :: len(self.steps)], strict=True)
             )
-            for i, k in enumerate(self.steps)
-        }
+            found[k] = Outcome(regret, guide + shift, marks)
+        return found
+
+    def _outcomes(self, towns: Towns) -> list[Outcome]:
+        regrets, guides = list(self._played(towns, fresh=True)), self._guides(towns)
+        return list(map(Outcome, regrets, guides, (self._marks(picks) for picks, _ in towns)))
+
+    def _marks(self, picks: list[int]) -> np.ndarray:
+        moves = self.search.moves
+        marks = np.zeros(len(moves.nodes), np.int64)
+        for pick in picks:
+            marks[moves.touched(pick)] += pick + 1
+        return marks[None, ~moves.is_board]
 
     def _played(self, towns: Towns, *, fresh: bool) -> Iterator[np.ndarray]:
         return self.search.regrets(self.search.variant(*town, fresh=fresh) for town in towns)
