@@ -34,7 +34,7 @@ def plot_advice(
         look |= {"marker": "o", "mfc": "none", "mew": 2, "linestyle": ""}
         spots, shift = [place[name] for name in steps.agent], (radius + 7, -radius - 7)
         for spot in spots:
-            ax.plot(*spot, ms=2 * radius + 6, **look)
+            ax.plot(*spot, ms=max(9, 2 * radius), **look)
         meaning, names = "should explore", [style.text(name, 16) for name in steps.agent]
     else:
         is_cut, spots, shift, names = facts["kind"] == "cut_edges", [], (0, 0), []
