@@ -436,6 +436,13 @@ def test_a_change_that_prevents_a_rare_disaster_is_not_dropped_before_one_comes(
     assert played.sum() <= budget + 405  # The champion may pass it by one run.
 
 
+def test_a_change_that_reaches_too_little_regret_to_win_is_dropped_however_noisy():
+    rng = np.random.default_rng(0)
+    before = rng.exponential([100, 20, 20], (405, 3))
+    winner, played = race(before, np.zeros((3, 405)), np.inf)
+    assert (winner, played.tolist()) == (0, [405, 4, 4])
+
+
 def test_a_leader_that_causes_a_rare_disaster_knocks_nobody_out():
     before, afters = np.full((405, 2), 10.0), np.array([[0.0], [7.0]]).repeat(405, axis=1)
     afters[0, 50::50] = 900

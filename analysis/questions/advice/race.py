@@ -37,11 +37,13 @@ class Score(NamedTuple):
 
     tie: decides between equal means.
     doubt: how much lower the mean may yet turn out, for a reason that `values` cannot show.
+    least: what it would come to if those whom the change reaches had no regret left.
     """
 
     values: np.ndarray  # for each replication so far
     tie: float = 0.0
     doubt: float = 0.0
+    least: float = -math.inf
 
     @property
     def rank(self) -> tuple[float, float]:
@@ -112,7 +114,7 @@ class Race:
         return {each: score(np.concatenate(each.changes), each.reach, unmet) for each in racing}
 
     def _of_total(self, changes: np.ndarray, reach: np.ndarray, unmet: np.ndarray) -> Score:
-        return Score(changes, doubt=max(0.0, unmet[reach].sum()))
+        return Score(changes, 0.0, max(0.0, unmet[reach].sum()), -self.means[reach].sum())
 
     def _of_worst(self, changes: np.ndarray, reach: np.ndarray, unmet: np.ndarray) -> Score:
         after = self.means[reach] + changes.mean(axis=0)
@@ -121,7 +123,8 @@ class Race:
         tie = changes[:, reach == self.worst].sum()
         if beyond >= after[top]:
             return Score(np.full(len(changes), beyond), tie)
-        return Score(self.means[reach[top]] + changes[:, top], tie, max(0.0, unmet[reach[top]]))
+        agent = reach[top]
+        return Score(self.means[agent] + changes[:, top], tie, max(0.0, unmet[agent]), beyond)
 
     def _beaten(self, scores: list[Score], best: Score) -> np.ndarray:
         """For each score, whether it is surely worse than the best."""
@@ -131,7 +134,9 @@ class Race:
         shared = best.values[: values.shape[1]]
         luck = max(0.0, best.values.mean() - shared.mean())  # The best did worse afterwards.
         behind = fr.intervals.of_samples((values - shared).T, SURE)["low"]
-        return behind > luck + np.array([each.doubt for each in scores])
+        doubts, least = np.transpose([(each.doubt, each.least) for each in scores])
+        is_hopeless = (least > best.values.mean()) & ~np.isclose(least, best.values.mean())
+        return (behind > luck + doubts) | is_hopeless
 
 
 def _affordable(entrants: Iterable[Entrant], reps: range, budget: float) -> list[Entrant]:
