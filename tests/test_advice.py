@@ -420,8 +420,8 @@ def race(before, afters, budget):
 
 def test_clear_losers_drop_out_and_close_rivals_run_to_the_end():
     rng = np.random.default_rng(0)
-    afters = rng.normal(np.array([[0, 0, *[8] * 18]]).T, 1, (20, 405))
-    winner, played = race(np.full((405, 20), 10.0), afters, np.inf)
+    afters = rng.normal(np.array([[5, 5, *[13] * 18]]).T, 1, (20, 405))
+    winner, played = race(np.full((405, 20), 15.0), afters, np.inf)
     assert winner == afters.mean(axis=1).argmin()
     assert played[:2].tolist() == [405, 405]
     assert played[2:].max() <= 12
