@@ -251,9 +251,9 @@ def test_focus_groups_are_a_graph_with_spans(board):
     graph, spans = nx.DiGraph(nx.star_graph(["site", *riders])), nx.complete_graph(5)
     graph.nodes["site"]["board"] = True
     scenario = fr.Scenario(COINS, riders, graph if board else spans, horizon=50)
-    found = analysis.game(scenario, explore=fr.Fixed(0), reps=5, engine="events")
+    found = analysis.game(scenario, explore=fr.Fixed(0), reps=5, engine="events", jobs=1)
     row = (
-        analysis.remedies(found, engine="events")
+        analysis.remedies(found, engine="events", jobs=1)
         .set_index("remedy")
         .loc["focus groups of 2 to round 7"]
     )

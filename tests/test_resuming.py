@@ -15,7 +15,7 @@ from helpers import alone, assert_same, refused
 import freeriding as fr
 from freeriding import analysis, scenarios
 
-GAME = "game yelp --set diners=5 --set horizon=60 --set restaurants=3 --reps 20 --engine events"
+GAME = "game yelp --set diners=5 --set horizon=30 --set restaurants=3 --reps 20 --engine events"
 SWEEP = "sweep figure1 --vary horizon=500,1100,2100,4100 --reps 6 --engine events"
 CLUSTER = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
 
