@@ -43,6 +43,12 @@ def in_words(table: pd.DataFrame, name: str = "mean") -> list[tuple[str, str]]:
     return found
 
 
+def figure(table: pd.DataFrame, name: str, level: float) -> str:
+    """The first row's estimate and interval, for a sentence."""
+    mean, bounds = in_words(table, name)[0]
+    return f"{mean} ({level * 100:g}% interval: {bounds})"
+
+
 def plain(number: float) -> str:
     """A figure that is given without its interval."""
     return f"{number:,.0f}" if number >= 100 else f"{number:.3g}"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 import freeriding as fr
-from freeriding.analysis.measures.intervals import in_words, plain
+from freeriding.analysis.measures.intervals import figure, plain
 from freeriding.errors import some
 
 NOUNS = {"explorers": "new explorer", "add_edges": "new edge", "cut_edges": "cut"}
@@ -60,8 +60,8 @@ def _figure(answer: fr.Answer, steps: pd.DataFrame, name: str) -> str:
     """The last row's estimate, without its sign, and its interval to match."""
     mean, low, high = steps[[name, f"{name}_low", f"{name}_high"]].iloc[-1]
     ends = (mean, low, high) if mean >= 0 else (-mean, -high, -low)
-    ((size, bounds),) = in_words(pd.DataFrame([ends], columns=["mean", "low", "high"]))
-    return f"{size} ({answer.manifest['level'] * 100:g}% interval: {bounds})"
+    row = pd.DataFrame([ends], columns=["mean", "low", "high"])
+    return figure(row, "mean", answer.manifest["level"])
 
 
 def _effect(answer: fr.Answer, steps: pd.DataFrame, name: str) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 import freeriding as fr
-from freeriding.analysis.measures.intervals import in_words, plain
+from freeriding.analysis.measures.intervals import figure, in_words, plain
 from freeriding.analysis.presentation import advice, brief, plots
 from freeriding.analysis.presentation.export import write_csv
 from freeriding.analysis.presentation.plots.style import Axes
@@ -84,8 +84,7 @@ def _estimates(answer: fr.Answer, title: str, table: pd.DataFrame, *columns: str
 
 
 def _figure(answer: fr.Answer, what: str, table: pd.DataFrame, name: str) -> str:
-    mean, bounds = in_words(table, name)[0]
-    return f"{what}: {mean} ({answer.manifest['level'] * 100:g}% interval: {bounds})"
+    return f"{what}: {figure(table, name, answer.manifest['level'])}"
 
 
 def _burden(answer: fr.Answer) -> Parts:

@@ -151,9 +151,7 @@ class Trials:
             for u, town in enumerate(self.towns)
             for changes in variants
         )
-        for totals in self.runner.play(batch, FINAL_REGRET):
-            # The last bit of a mean depends on the order of the items in memory.
-            regret = np.ascontiguousarray(totals["regret"][:, :, -1])
+        for regret in final_regrets(self.runner, batch):
             yield regret.mean(axis=0, keepdims=True) if self.pooled else regret
 
     def regrets(self, variants: Sequence[Changes], **how: Any) -> np.ndarray:
@@ -175,6 +173,13 @@ class Trials:
     def mean_of(self, role: str, values: np.ndarray) -> np.ndarray:
         """Over the last axis, the agents that have the role in that unit's own town."""
         return values.mean(axis=-1, where=self.roles == role)
+
+
+def final_regrets(runner: Runner, variants: Iterable[Variant]) -> Iterator[np.ndarray]:
+    """Each variant's, by replication and agent."""
+    for totals in runner.play(variants, FINAL_REGRET):
+        # The last bit of a mean depends on the order of the items in memory.
+        yield np.ascontiguousarray(totals["regret"][:, :, -1])
 
 
 def own_copies(name: str, policies: Any) -> list[fr.Policy]:

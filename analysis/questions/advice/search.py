@@ -10,7 +10,7 @@ import freeriding as fr
 from freeriding.analysis.questions.advice.flow import Flow, costs, overhead
 from freeriding.analysis.questions.advice.moves import Moves
 from freeriding.analysis.questions.advice.race import Entrant, Race
-from freeriding.analysis.questions.trials import ELSEWHERE, FINAL_REGRET
+from freeriding.analysis.questions.trials import ELSEWHERE, final_regrets
 from freeriding.running.runner import Runner
 from freeriding.running.variant import Variant
 
@@ -55,10 +55,7 @@ class Search:
         )
 
     def regrets(self, variants: Iterable[Variant]) -> Iterator[np.ndarray]:
-        """Each one's final regret, by replication and agent."""
-        for totals in self.runner.play(variants, FINAL_REGRET):
-            # The last bit of a mean depends on the order of the items in memory.
-            yield np.ascontiguousarray(totals["regret"][:, :, -1])
+        return final_regrets(self.runner, variants)
 
     def possible(self, picks: list[int], order: Iterable[int]) -> Iterator[int]:
         """Those of `order` that can follow the picks. A policy may need an edge that one cuts.
