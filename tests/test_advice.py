@@ -217,6 +217,14 @@ def test_advice_gives_the_town_that_the_scenario_would_have_made():
     assert (regrets(answer.followed(), 3) == regrets(made, 3)).all()
 
 
+def test_the_table_alone_comes_with_what_it_assumes(caplog):
+    with caplog.at_level(logging.WARNING, "freeriding"):
+        analysis.advise(town([], a=SILENT, b=Copier(1)), add_edges=1, reps=2)
+        analysis.advise(composed(nx.empty_graph(3), where=[0]), add_edges=1, reps=30)
+    assert "now taken to publish: b" in caplog.text
+    assert "now listen: 0" in caplog.text
+
+
 @settings(max_examples=30)
 @given(ANY_CLOCK | boards().map(lambda pair: pair[0]), st.data())
 def test_a_move_equals_its_scenario_and_changes_only_what_it_reaches(scenario, data):
@@ -307,13 +315,17 @@ def test_intervals_allow_for_disasters_that_no_replication_has_shown():
     ring.add_edge(0, 2)
     before, after = (regrets(each, 60_000) for each in (scenario, scenario.replace(graph=ring)))
     truth, guide, misses = (before - after).sum(axis=1).mean(), np.zeros((1, 1)), 0
+    own, own_misses = (before - after)[:, 0].mean(), 0
     for usual, *pair in zip(
         *(np.split(x, 150) for x in (before[::-1], before, after)), strict=True
     ):
         judge = Judge("total", 0.95, usual)
         found = judge.saving(*(Outcome(each, guide) for each in pair), "saved")
         misses += not found["saved_low"] <= truth <= found["saved_high"]
+        found = judge.by_agent(*(Outcome(each, guide) for each in pair), "saved")
+        own_misses += not found["saved_low"][0] <= own <= found["saved_high"][0]
     assert misses <= stats.binom.ppf(0.999, 150, 0.05)
+    assert own_misses <= stats.binom.ppf(0.999, 150, 0.05)
 
 
 @pytest.mark.parametrize("blocks", [1, 10])

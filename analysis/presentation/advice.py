@@ -29,6 +29,7 @@ def sentences(answer: fr.Answer) -> Iterator[str]:
         yield f"That {_effect(answer, shown, 'saved')}. {_as_it_is(answer)}"
         yield from _later_steps(answer)
         yield from _terms(answer)
+        yield from _assumptions(answer)
         yield _against_hubs(answer, shown)
         if len(steps) < facts["allowed"]:
             yield f"No further {NOUNS[facts['kind']]} was found to help."
@@ -39,7 +40,7 @@ def sentences(answer: fr.Answer) -> Iterator[str]:
 
 def caveats(answer: fr.Answer) -> list[str]:
     """What somebody who has only the table of steps must still be told."""
-    return [*_doubt(answer), *_later_steps(answer), *_limits(answer)]
+    return [*_doubt(answer), *_later_steps(answer), *_assumptions(answer), *_limits(answer)]
 
 
 def sure_steps(steps: pd.DataFrame) -> int:
@@ -105,8 +106,12 @@ def _terms(answer: fr.Answer) -> Iterator[str]:
         late = f", with a delay of {facts['delay']:g}" if facts["delay"] else ""
         way = "" if facts["mutual"] else " is one-way, and"
         yield f"Each new edge{way} shows {', '.join(facts['sees'])}{late}."
-        if facts["new_sources"]:
-            yield f"Nobody saw these riders, who are now taken to publish: {facts['new_sources']}."
+
+
+def _assumptions(answer: fr.Answer) -> Iterator[str]:
+    facts = answer.manifest
+    if facts["kind"] == "add_edges" and facts["new_sources"]:
+        yield f"Nobody saw these riders, who are now taken to publish: {facts['new_sources']}."
     if facts["new_readers"]:
         yield f"These riders had nothing to read, and now listen: {facts['new_readers']}."
 

@@ -97,7 +97,7 @@ def _of_answer(answer: fr.Answer) -> dict[str, Any]:
     if len(answer.tables.get("advice", ())):
         table = answer.agents.sort_values("saved", ascending=False, kind="stable")
         table = table.assign(before=table.regret.map(plain), after=table.regret_after.map(plain))
-        title = "Agents, by the regret that the advice saves them"
+        title = "Agents, by the regret that all of the steps save them"
         labels = ["agent", "role", "before", "after"]
         details.append(_table(title, table, labels, "saved", manifest["level"]))
     name = _name(origins[0]) if origins else None

@@ -40,6 +40,18 @@ class Judge(NamedTuple):
         values = mean, min(low, mean), max(high, mean), se
         return dict(zip(with_interval(name), map(float, values), strict=True))
 
+    def by_agent(self, before: Outcome, after: Outcome, name: str) -> dict[str, np.ndarray]:
+        """The fall in each agent's regret."""
+        falls = before.regret - after.regret
+        disasters = self._excess(before, after).max(axis=0) * _is_changed(before, after, 1)[0]
+        low, high = self._low(falls, disasters), 0 - self._low(-falls, disasters)
+        return estimate(falls, self.level, name) | {f"{name}_low": low, f"{name}_high": high}
+
+    def _excess(self, before: Outcome, after: Outcome) -> np.ndarray:
+        """How far above its median each agent's regret has been seen to go."""
+        seen = self.usual, before.regret, after.regret
+        return np.concatenate([each - np.median(each, axis=0) for each in seen])
+
     def _goal(self, outcome: Outcome, blocks: int) -> np.ndarray:
         """By unit. For the worst off it errs low, since the guide may name the wrong agent."""
         units = _units(outcome.regret, blocks)
@@ -51,14 +63,8 @@ class Judge(NamedTuple):
         """The low end of the interval for the fall."""
         blocks, reps = max(len(before.guide), len(after.guide)), len(before.regret)
         start, ends = self._goal(before, blocks), _units(after.regret, blocks)
-        differs = before.regret != after.regret
-        is_changed = differs.reshape(blocks, reps // blocks, -1).any(axis=1)  # by block and agent
-        is_changed |= before.marks != after.marks  # though no replication may have shown it
-        # How far above its median each agent's regret has been seen to go, as a part of one unit
-        seen = self.usual, before.regret, after.regret
-        excess = (
-            np.concatenate([each - np.median(each, axis=0) for each in seen]) * len(ends) / reps
-        )
+        is_changed = _is_changed(before, after, blocks)
+        excess = self._excess(before, after) * len(ends) / reps  # as a part of one unit
         if self.goal == "total":
             disaster = max(excess[:, changed].sum(axis=1).max() for changed in is_changed)
             return self._low(start - ends.sum(axis=1), disaster)
@@ -81,6 +87,12 @@ class Judge(NamedTuple):
         reach = stdtrit(len(falls), (1 + self.level) / 2) * more.std(axis=0, ddof=1)
         usual = estimate(falls, self.level)["low"]
         return np.minimum(usual, more.mean(axis=0) - reach / len(more) ** 0.5)
+
+
+def _is_changed(before: Outcome, after: Outcome, blocks: int) -> np.ndarray:
+    """By block and agent. A change may touch one though no replication has shown it."""
+    differs = before.regret != after.regret
+    return differs.reshape(blocks, -1, differs.shape[1]).any(axis=1) | (before.marks != after.marks)
 
 
 def _units(regret: np.ndarray, blocks: int) -> np.ndarray:

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 import freeriding as fr
-from freeriding.analysis.measures.intervals import estimate
 from freeriding.analysis.questions.advice.savings import Judge, with_interval
 from freeriding.analysis.questions.advice.search import Search
 from freeriding.analysis.questions.advice.valuing import Valuation
@@ -39,7 +38,7 @@ def answered(search: Search, steps: int, level: float) -> tuple[Tables, dict[str
     found = {
         "advice": _steps(search, picks, valued, judge),
         "rules": pd.DataFrame(rules, columns=["rule", "step", *with_interval("saved")]),
-        "agents": agents.assign(**estimate(before - after, level, "saved")),
+        "agents": agents.assign(**judge.by_agent(valued.advice[0], valued.advice[-1], "saved")),
         "edges": tables.edges(town),
     }
     return found, _facts(search, picks, valued.hubs)
