@@ -14,6 +14,7 @@ Axes = Any  # matplotlib's, which takes half a second to import
 COLOURS = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"
 DASHES = "-", "--", "-.", ":"
 MARKERS = "osD^v"
+USUAL_ROLES = "explorer", "rider"
 LEGEND_ENTRIES = 12
 MOST_MARKS = 20
 
@@ -32,6 +33,18 @@ def save_plot(ax: Axes, file: Path | IO[bytes]) -> None:
 
     ax.figure.savefig(file, format="png", dpi=150)
     pyplot.close(ax.figure)
+
+
+def role_styles(roles: Iterable[str]) -> dict[str, int]:
+    """Each role's index into COLOURS, DASHES and MARKERS, to be taken modulo their lengths.
+
+    An explorer is always 0 and a rider 1, and the other roles follow in alphabetical order. They
+    take those two looks only in a town that has neither, where nobody can be mistaken for one.
+    """
+    present = set(roles)
+    usual = USUAL_ROLES if present.intersection(USUAL_ROLES) else ()
+    ordered = [*usual, *sorted(present.difference(usual), key=str)]
+    return {role: i for i, role in enumerate(ordered) if role in present}
 
 
 def line(i: int) -> dict[str, Any]:
