@@ -1,4 +1,5 @@
 from . import analysis, checks, intervals, scenarios
+from .composing.editing import edit
 from .composing.joining import compose
 from .composing.story import Layout, Role, Story, TownOptions
 from .errors import CannotCompile, FallbackWarning, FreeridingError, ScenarioWarning
@@ -114,6 +115,7 @@ __all__ = [
     "argmax",
     "checks",
     "compose",
+    "edit",
     "independent",
     "intervals",
     "load",

@@ -6,7 +6,7 @@ import io
 import os
 import sys
 
-from freeriding.cli import commands, output, questions  # noqa: F401 (each adds its commands)
+from freeriding.cli import commands, explore, output, questions  # noqa: F401 (each adds commands)
 from freeriding.cli.options import app
 from freeriding.errors import FreeridingError, explain
 

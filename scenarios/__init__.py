@@ -17,6 +17,7 @@ from freeriding.scenarios.figure2 import figure2
 from freeriding.scenarios.give_up import give_up
 from freeriding.scenarios.hidden_contexts import hidden_contexts
 from freeriding.scenarios.hidden_rewards import hidden_rewards
+from freeriding.scenarios.lunch import lunch
 from freeriding.scenarios.network import network
 from freeriding.scenarios.sample_augmenting import sample_augmenting
 from freeriding.scenarios.unknown_neighbours import unknown_neighbours
@@ -24,6 +25,7 @@ from freeriding.scenarios.yelp import yelp
 from freeriding.scenarios.zollman import zollman
 
 NAMED = {
+    "lunch": lunch,
     "figure1": figure1,
     "figure2": figure2,
     "yelp": yelp,

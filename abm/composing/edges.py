@@ -1,7 +1,7 @@
 """The edges' terms, and the policy that suits what each rider is shown."""
 
 import functools
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import networkx as nx
@@ -44,10 +44,10 @@ def link(casting: Casting, options: dict[str, Any]) -> None:
             edge["delay"] = options["delay"]
 
 
-def routes_of_riders(casting: Casting, options: dict[str, Any]) -> dict[Hashable, set[Route]]:
-    """The distinct kinds of route by which each rider observes, through boards too."""
-    graph: nx.Graph = casting.population.graph
-    publishers = set(casting.publishers)
+def routes_of(
+    graph: nx.Graph, observers: Iterable[Hashable], publishers: Collection[Hashable]
+) -> dict[Hashable, set[Route]]:
+    """The distinct kinds of route by which each of these observes, through boards too."""
 
     def routes(node: Hashable) -> Iterator[Route]:
         for other, edge in graph[node].items():
@@ -57,12 +57,20 @@ def routes_of_riders(casting: Casting, options: dict[str, Any]) -> dict[Hashable
                 yield Route(shown, bool(shown) and hop.is_heard)
 
     of_board = functools.cache(lambda board: set(routes(board)))
-    found = {name: set(routes(name)) for name in casting.riders}
+    return {name: set(routes(name)) for name in observers}
+
+
+def routes_of_riders(casting: Casting, options: dict[str, Any]) -> dict[Hashable, set[Route]]:
+    found = routes_of(casting.population.graph, casting.riders, set(casting.publishers))
     if not casting.population.is_own:
         return found
     # In the story's own town a rider stands ready to read, even while there is nobody to post.
     ready = Route(shows({"sees": options.get("sees", casting.story.sees or "all")}), True)
     return {name: own or {ready} for name, own in found.items()}
+
+
+def usable(readers: Sequence[Policy], has_context: bool) -> list[Policy]:
+    return [reader for reader in readers if has_context or "context" not in reader.needs]
 
 
 def suited(readers: Sequence[Policy], routes: Collection[Route]) -> Policy:

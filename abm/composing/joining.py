@@ -51,7 +51,6 @@ def compose(
     routes = edges.routes_of_riders(casting, options)
     cast = dict(_agents(casting, routes, options))
     differ = any(own.keys() - {"role", "policy"} for own in casting.settings.values())
-    is_waiting = "rider" not in options and not all(cast[n].policy.needs for n in casting.riders)
     scenario = Scenario(
         story.arms,
         cast,
@@ -61,7 +60,7 @@ def compose(
         alike=bool(population.is_own and story.layout and story.layout.alike and not differ),
         unit=story.unit,
         explorer=options.get("explorer", story.explorer),
-        readers=_readers(story) if is_waiting else (),
+        readers=() if "rider" in options else _readers(story),
     )
     return scenario.with_warnings(*messages.warnings(scenario, casting, options))
 
@@ -82,7 +81,7 @@ def _set(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _readers(story: Story) -> list[Policy]:
-    return [p for p in story.readers if story.context or "context" not in p.needs]
+    return edges.usable(story.readers, story.context is not None)
 
 
 def _agents(

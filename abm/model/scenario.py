@@ -34,9 +34,9 @@ class Scenario:
     `unit` is what rewards and regret are counted in, as "stars". `headline` names the measure that
     a run leads with: "regret", "consensus" or "gini".
 
-    Only advice uses the last two. `explorer` is what a rider would play if it explored. A rider
-    that plays the last of `readers`, and has nothing to read, takes the first that suits a new
-    edge.
+    Only advice and `edit` use the last two. `explorer` is what a rider would play if it explored.
+    A rider that plays the last of `readers`, and has nothing to read, takes the first that suits
+    a new edge.
     """
 
     arms: Arms
