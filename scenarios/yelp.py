@@ -75,7 +75,8 @@ def yelp(
     instance: which random tastes, synthetic restaurants, random graph and random riders.
     ratings: a table with a row for each review. Without one, the town is synthetic.
     restaurant_column, rating_column, aspects: its columns, if they have no usual names.
-    businesses: the Yelp Open Dataset's business file, for names and for city and category.
+    businesses: the Yelp Open Dataset's business file, for the restaurants' names.
+    city, category: keep only the businesses that have these in that file.
     """
     fr.checks.whole("restaurants", restaurants, least=1)
     fr.checks.number("diversity", diversity, least=0, most=1)

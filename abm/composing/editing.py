@@ -36,7 +36,8 @@ def edit(
 
     A rider that is given no policy takes one that suits its new edges, if its own cannot use them.
     """
-    agents, edges = agents or {}, edges or {}
+    agents = _checked("agents", agents, "{'ann': {'policy': fr.UCB()}}")
+    edges = _checked("edges", edges, "{('bob', 'ann'): {'sees': 'actions'}}")
     cast, known = dict(scenario.agents), policies_of(scenario, policies_from)
     graph = directed(scenario)
     for name, parts in agents.items():
@@ -94,6 +95,17 @@ def policies_of(scenario: Scenario, function: Callable[..., Scenario] | None) ->
     played = {id(agent.policy): agent.policy for agent in scenario.agents.values()}.values()
     own = {type(part).__name__: type(part) for policy in played for part in parts_of(policy)}
     return policies_in(known_to(function)) | own
+
+
+def _checked(name: str, changes: Any, example: str) -> Changes:
+    changes = {} if changes is None else changes
+    if not isinstance(changes, Mapping) or not all(
+        isinstance(change, Mapping | None) for change in changes.values()
+    ):
+        raise FreeridingError(
+            f"{name} must map each to a dict of changes or to None, as {example}."
+        )
+    return changes
 
 
 def _commonest(scenario: Scenario, role: str) -> Policy | None:

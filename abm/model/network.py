@@ -63,7 +63,8 @@ def shows(edge: Mapping[str, Any]) -> frozenset[str]:
 
 
 def phrase(flags: int) -> str:
-    return " and ".join(sorted(words(flags)))
+    shown = sorted(words(flags))
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 class _Sealed(dict[str, Any]):

@@ -76,8 +76,9 @@ class Scenario:
         put("warnings", tuple(graph_warnings.warnings(self.town(), self.agents, self.graph)))
 
     def replace(self, **changes: Any) -> Self:
-        """A variant, checked as the original was."""
-        return replaced(self, changes)
+        """A variant, checked as the original was. On a new graph, its players are not `alike`."""
+        is_alike = self.alike and changes.get("graph", self.graph) is self.graph
+        return replaced(self, {"alike": is_alike} | changes)
 
     def with_warnings(self, *texts: str) -> Self:
         """The same scenario with more for a run to warn of, such as a parameter with no effect."""

@@ -16,6 +16,7 @@ CIRCLE_UP_TO = 12  # nodes. On a circle, no new edge passes through a node.
 class Canvas:
     def __init__(self, graph: nx.DiGraph) -> None:
         self.radius = float(np.clip(100 / len(graph) ** 0.5, 6, 36))
+        self.letters = round(10 + self.radius / 3.2, 1)  # the height of a name
         self.margin = self.radius * 1.3 + 26  # It leaves room for a name.
         self.top: float | None = None  # the regret of the brightest colour
         self.places = self._stretched(_arranged(graph))

@@ -81,6 +81,13 @@ class Draft:
         _check_size(draft.town, "freeriding run on the downloaded town, or fr.edit in Python")
         return draft
 
+    def pairs_with(self, other: Self) -> bool:
+        """Whether the two can be compared, agent by agent."""
+        kinds = {(each.source.name, each.town.horizon, each.town.unit) for each in (self, other)}
+        return len(kinds) == 1 and not set(map(str, self.town.agents)).isdisjoint(
+            map(str, other.town.agents)
+        )
+
     def is_board(self, node: Hashable) -> bool:
         return node not in self.town.agents
 

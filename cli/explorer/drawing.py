@@ -1,6 +1,6 @@
 """The graph and the curves, as shapes for the page's SVG."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import matplotlib
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from freeriding.analysis.presentation.plots import style
-from freeriding.cli.explorer.canvas import Canvas, ticks
+from freeriding.cli.explorer.canvas import SIZE, Canvas, ticks
 from freeriding.model import network
 
 # Outlines for the plots' markers, of about the area of a circle of radius 1
@@ -30,6 +30,7 @@ VIEWS = {
     0: ("#777777", ":"),
 }
 BEND = 0.07  # of an arrow's length, so that the two between a pair lie apart
+LONGEST_NAME, LETTER_WIDTH = 18, 0.56  # in letters; and over the height, roughly
 CHART = np.array([[52, 186], [412, 10]])  # the corners of the curves' axes
 COLOUR_MAP = matplotlib.colormaps["cividis"]
 
@@ -87,6 +88,31 @@ def arrow(canvas: Canvas, observer: Hashable, observed: Hashable) -> Arrow:
 
 def _at(point: complex) -> str:
     return f"{point.real:.1f},{point.imag:.1f}"
+
+
+class Label(NamedTuple):
+    text: str
+    x: float
+    y: float
+
+
+def labels(canvas: Canvas, nodes: Sequence[Hashable], always: int) -> Iterator[Label]:
+    """Each name goes below, above or beside its node, or is left out if it would cover another.
+
+    always: how many of the first nodes are named even so.
+    """
+    sides = np.array([(0, 1), (0, -1), (1, 0), (-1, 0)])
+    centres = np.array([canvas.place(node) for node in nodes])
+    halves = np.full(centres.shape, canvas.radius * 0.9)  # of each thing's width and height
+    for i, node in enumerate(nodes):
+        text = str(node) if len(str(node)) <= LONGEST_NAME else f"{str(node)[: LONGEST_NAME - 1]}…"
+        half = np.array([LETTER_WIDTH * len(text), 1]) * canvas.letters / 2
+        spots = np.clip(centres[i] + sides * (canvas.radius * 1.2 + 1 + half), half, SIZE - half)
+        covers = (abs(spots[:, None] - centres) < half + halves).all(axis=2).any(axis=1)
+        if i < always or not covers.all():
+            spot = spots[covers.argmin()]
+            centres, halves = np.vstack([centres, spot]), np.vstack([halves, half])
+            yield Label(text, *spot.round(1).tolist())
 
 
 class Chart:

@@ -52,12 +52,16 @@ def _has(draft: Draft, agents: Any, name: Hashable) -> bool:
 
 
 def _usual(draft: Draft, observer: Hashable) -> Terms:
-    """The terms of a new edge: those of a board's first member, or the agents' commonest."""
+    """The terms of a new edge: those of a board's first member, or the agents' commonest.
+
+    It also shows whatever the observer needs, or there would be no way to draw it.
+    """
     if draft.is_board(observer):
         members = draft.graph[observer]
         return terms_of(members[min(members, key=str)]) if members else {}
     sees, delay = usual_terms(draft.town if draft.graph.edges else draft.base)
-    return terms_of({"sees": network.words(sees), "delay": delay})
+    needs = network.bits(draft.town.agents[observer].policy.needs)
+    return terms_of({"sees": network.words(sees | needs), "delay": delay})
 
 
 def link(draft: Draft, observer: Hashable, observed: Hashable) -> Draft:
@@ -103,7 +107,7 @@ def remove_agent(draft: Draft, name: Hashable) -> Draft:
     return _with_edges(draft, {}, agents)
 
 
-def set_role(draft: Draft, name: Hashable, role: str, **own: Any) -> Draft:
+def set_role(draft: Draft, name: Hashable, role: str, own: Terms | None = None) -> Draft:
     """An explorer publishes, and posts on the boards that it reads. A rider does as others do."""
     parts = {k: v for k, v in (draft.agents.get(name) or {}).items() if k == "like"}
     model = draft.base.agents[parts.get("like", name)]
@@ -123,7 +127,7 @@ def set_role(draft: Draft, name: Hashable, role: str, **own: Any) -> Draft:
             posts[board, name] = _usual(draft, board)
         elif role == "rider" and riders and riders.keys().isdisjoint(base[board]):
             posts[board, name] = None
-    return _with_edges(draft, posts, _with_parts(draft, name, parts | own))
+    return _with_edges(draft, posts, _with_parts(draft, name, parts | (own or {})))
 
 
 def _with_parts(draft: Draft, name: Hashable, parts: dict[str, Any]) -> dict[Hashable, Any]:
@@ -141,9 +145,9 @@ def set_agent(draft: Draft, name: Hashable, policy: str, share: str) -> Draft:
         # Greedy never explores, whatever it calls itself when it is alone.
         if role in ("explorer", "rider", agent.policy.role):
             role = "rider" if type(new) is fr.Greedy else new.role
-        if role != agent.role:
-            return set_role(draft, name, role, **own | {"role": role})
         own["role"] = role
+        if role != agent.role:
+            return set_role(draft, name, role, own)
     return draft.changed(_with_parts(draft, name, {**(draft.agents.get(name) or {}), **own}))
 
 

@@ -13,6 +13,7 @@ from freeriding.analysis.measures.intervals import in_words
 from freeriding.analysis.presentation import brief
 from freeriding.cli.explorer.draft import Draft
 from freeriding.engines.ledger import Recording
+from freeriding.model.policy import parts_of
 from freeriding.results import tables
 from freeriding.running.precision import most_reps
 from freeriding.running.progress import Progress
@@ -63,8 +64,7 @@ class Figures:
         if before is not result:
             pair = final, _at_horizon(before)
             self.change = estimates(analysis.compare(*pair, by="town"), "town")["total"]
-            if self.agents.keys() & set(map(str, baseline.town.agents)):
-                self.changes = estimates(analysis.compare(*pair, by="agent"), "agent")
+            self.changes = estimates(analysis.compare(*pair, by="agent"), "agent")
         self.of_agent = functools.cache(self._of_agent)
 
     @property
@@ -94,9 +94,9 @@ def _at_horizon(result: fr.Result) -> fr.Result:
     return dataclasses.replace(result, regret=result.regret[result.is_final])
 
 
-def can_be_paired(draft: Draft, baseline: Draft) -> bool:
-    towns = draft.town, baseline.town
-    return len({(town.horizon, town.unit) for town in towns}) == 1
+def _classes(town: fr.Scenario) -> set[type]:
+    policies = (part for agent in town.agents.values() for part in parts_of(agent.policy))
+    return set(map(type, [town.arms, *policies]))
 
 
 class Player:
@@ -105,10 +105,10 @@ class Player:
     def __init__(self, seed: int, jobs: int | None) -> None:
         self.seed, self.jobs = seed, jobs
         self.played: dict[tuple[fr.Scenario, int], fr.Result] = {}
-        self.is_live = False  # whether the last town could not be compiled
+        self.compiled: set[type] = set()  # Any other class may be one that must be played live.
 
     def stages(self, draft: Draft, baseline: Draft, progress: Progress) -> Iterator[Figures]:
-        towns = draft.town, (baseline if can_be_paired(draft, baseline) else draft).town
+        towns = draft.town, baseline.town
         self.played = {key: result for key, result in self.played.items() if key[0] in towns}
         known = [reps for reps in STAGES if all((town, reps) in self.played for town in towns)]
         reps = max([self._affordable(towns, FIRST_WORK), *known])
@@ -121,16 +121,15 @@ class Player:
             reps = STAGES[STAGES.index(reps) + 1]
 
     def _affordable(self, scenarios: tuple[fr.Scenario, ...], work: float) -> int:
+        is_live = not all(_classes(scenario) <= self.compiled for scenario in scenarios)
         towns = (scenario.town() for scenario in scenarios)
-        most = min(
-            most_reps(town, tables.size(town, Recording()), work, live=self.is_live)
-            for town in towns
-        )
+        most = min(most_reps(t, tables.size(t, Recording()), work, live=is_live) for t in towns)
         return max((reps for reps in STAGES if reps <= most), default=STAGES[0])
 
     def _play(self, town: fr.Scenario, reps: int, progress: Progress) -> fr.Result:
         if (town, reps) not in self.played:
             options: dict[str, Any] = {"seed": self.seed, "jobs": self.jobs, "progress": progress}
             self.played[town, reps] = result = fr.run(town, reps=reps, warn=False, **options)
-            self.is_live = result.manifest["engine"] != "compiled"
+            if result.manifest["engine"] == "compiled":
+                self.compiled |= _classes(town)
         return self.played[town, reps]

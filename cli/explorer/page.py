@@ -9,13 +9,12 @@ from typing import Any
 import freeriding as fr
 from freeriding.analysis.presentation import advice, brief
 from freeriding.cli.explorer import canvas, downloads, drawing, edits, form
-from freeriding.cli.explorer.figures import Estimate, can_be_paired
+from freeriding.cli.explorer.figures import Estimate
 from freeriding.cli.explorer.session import Session
 from freeriding.composing.editing import policies_of
 from freeriding.model import network
 from freeriding.model.policy import parameters
 
-NAMED_UP_TO = 80  # nodes
 MOST_ROLES, MOST_MOVERS, MOST_ARMS = 3, 4, 5  # that are named in a sentence or a short list
 
 
@@ -29,13 +28,12 @@ class Page:
         figures = session.figures
         self.figures = figures if figures and figures.draft.canvas is self.canvas else None
         self.is_stale = session.current is None
-        self.is_paired = can_be_paired(self.draft, session.baseline)
         self.unit = self.town.unit or "units of reward"
         self.looks = drawing.role_looks(agent.role for agent in self.town.agents.values())
         self.names = sorted(self.graph, key=lambda node: (len(str(node)), str(node)))
         for node in self.names:
             session.numbers.setdefault(node, len(session.numbers))
-        self.numbers, self.are_named = session.numbers, len(self.graph) <= NAMED_UP_TO
+        self.numbers = session.numbers
         self.about, self.fields = form.about(self.draft.source), list(form.fields(self.draft))
         self.scenarios = list(dict.fromkeys([session.first_source.name, *fr.scenarios.NAMED]))
         self.meaning = brief.meaning({"unit": self.town.unit})
@@ -57,17 +55,22 @@ class Page:
                 found["regret"] = _rounded(regret.mean)
             yield found
 
+    def labels(self) -> Iterator[drawing.Label]:
+        """Where names compete for room, what is chosen comes first, and then the hubs."""
+        chosen = self.session.chosen
+        order = sorted(self.names, key=lambda node: (node not in chosen, -self.graph.degree(node)))
+        return drawing.labels(self.canvas, order, always=len(chosen))
+
     @functools.cached_property
     def edges(self) -> dict[edits.Pair, dict[str, Any]]:
         return {(u, v): self._edge(u, v, edge) for u, v, edge in self.graph.edges(data=True)}
 
     def _edge(self, observer: Hashable, observed: Hashable, edge: Any) -> dict[str, Any]:
         flags = network.bits(edge.get("sees", "all"))
-        shown = network.phrase(flags).replace(" and ", ", ")
         return {
             "arrow": drawing.arrow(self.canvas, observer, observed),
             "look": drawing.edge_look(flags),
-            "shown": "everything" if flags == network.ALL else shown or "nothing",
+            "shown": "everything" if flags == network.ALL else network.phrase(flags) or "nothing",
             "words": {word: bool(flags & flag) for word, flag in network.SHOWN.items()},
             "terms": edits.terms_of(edge),
             "why_idle": self._why_idle(observer, observed, flags),
@@ -79,7 +82,9 @@ class Page:
         if not flags:
             return "it shows nothing"
         if not needs:
-            return f"{observer}'s policy learns only from its own pulls"
+            can_listen = watcher and "listen" in parameters(type(watcher.policy))
+            hint = ". Give it listen=True" if can_listen else ""
+            return f"{observer}'s policy learns only from its own pulls{hint}"
         if needs & ~flags:
             return f"{observer}'s policy needs {network.phrase(needs & ~flags)} too"
         return f"{observed} publishes nothing" if watched and not watched.share else ""

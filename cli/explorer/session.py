@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import threading
+import weakref
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -41,7 +42,8 @@ class Question:
 
 class Session:
     def __init__(self, draft: Draft, seed: int = 0, jobs: int | None = None) -> None:
-        self.drafts, self.place, self.baseline = [draft], 0, draft
+        self.drafts, self.place, self.pins = [draft], 0, [draft]
+        self._have_run: weakref.WeakSet[Draft] = weakref.WeakSet()
         self.first_source = draft.source
         self.chosen: tuple[Hashable, ...] = ()  # a node, or the two ends of an edge
         self.figures: Figures | None = None  # the latest, which may be of an earlier draft
@@ -57,6 +59,11 @@ class Session:
     @property
     def draft(self) -> Draft:
         return self.drafts[self.place]
+
+    @property
+    def baseline(self) -> Draft:
+        """Each kind of town has its own, so an undo into another kind finds the one it had."""
+        return next((pin for pin in reversed(self.pins) if pin.pairs_with(self.draft)), self.draft)
 
     @property
     def current(self) -> Figures | None:
@@ -87,17 +94,15 @@ class Session:
         if not 0 <= place < len(self.drafts):
             return
         self.place, self.question, self._untried = place, None, None
+        if self.baseline not in self.pins:
+            self.pins.append(self.draft)
         graph = self.draft.graph
-        if not (
-            graph.has_edge(*self.chosen)
-            if len(self.chosen) == 2
-            else set(self.chosen) <= set(graph)
-        ):
+        if len(self.chosen) != 2 or not graph.has_edge(*self.chosen):
             self.chosen = tuple(node for node in self.chosen[:1] if node in graph)
         self.run()
 
     def pin(self) -> None:
-        self.baseline = self.draft
+        self.pins = [*(pin for pin in self.pins if not pin.pairs_with(self.draft)), self.draft]
         if not self.question or self.question.answer:  # A search ends in a run of its own.
             self.run()
 
@@ -121,6 +126,7 @@ class Session:
                 with self.changing():
                     check(0)
                     self.figures, self._untried = figures, None
+                    self._have_run |= {draft, baseline}
                     if draft.canvas.top is None:
                         draft.canvas.fit(figures.highest)
         except Exception as error:
@@ -130,6 +136,7 @@ class Session:
 
     def _fail(self, reason: str) -> None:
         """Go back to the last town that ran."""
+        self.pins = [pin for pin in self.pins if pin in self._have_run]
         if self._untried is None:
             self.message, self.has_failed = Message("graph", reason), True
             return
@@ -144,7 +151,7 @@ class Session:
                 with self.changing():
                     question.percent = percent
 
-        options = question.arguments | {"seed": self.player.seed, "jobs": self.player.jobs}
+        options = dict(question.arguments, seed=self.player.seed, jobs=self.player.jobs)
         answer, refusal = None, ""
         try:
             answer = fr.analysis.what_to_change(draft.town, progress=report, **options)

@@ -1,7 +1,6 @@
 """The question as a user asks it, and the tables that answer it."""
 
 import logging
-from collections import Counter
 from collections.abc import Iterable
 from typing import Any, Unpack
 
@@ -18,9 +17,9 @@ from freeriding.analysis.questions.advice.search import Search
 from freeriding.analysis.questions.advice.tabulating import answered
 from freeriding.analysis.questions.trials import Tables, Trials
 from freeriding.checks import require
+from freeriding.composing.editing import explorers_policy, usual_terms
 from freeriding.errors import some
 from freeriding.model import network
-from freeriding.model.town import Town
 from freeriding.running.experiment import Options
 
 GOALS = "total", "worst"
@@ -111,13 +110,13 @@ def what_to_change(
         arguments["candidates"] = among.as_text()
     policies, facts = list(scenario.readers), {"kind": kind, "allowed": allowed, "goal": goal}
     if kind == "explorers":
-        chosen = _explorer(scenario) if policy is None else policy
+        chosen = explorers_policy(scenario) if policy is None else policy
         require("policy", chosen, fr.Policy, "fr.UCB()")
         chosen = fr.independent(chosen)
         moves: Moves = NewExplorers(scenario, town, among, chosen)
         arguments["policy"], policies = policy and chosen, [chosen, *policies]
     elif kind == "add_edges":
-        terms = _terms(town, sees, delay)
+        terms = _terms(scenario, sees, delay)
         moves = NewEdges(scenario, town, among, mutual, terms)
         arguments |= {"sees": sorted(network.words(terms[0])), "delay": terms[1], "mutual": mutual}
         facts |= {name: arguments[name] for name in ("sees", "delay", "mutual")}
@@ -166,19 +165,9 @@ def _kind(**counts: int | None) -> tuple[str, int]:
     return name, fr.checks.whole(name, count, least=1)
 
 
-def _explorer(scenario: fr.Scenario) -> fr.Policy:
-    """The policy that most of its explorers play, or that they would if it had any."""
-    own = [agent.policy for agent in scenario.agents.values() if agent.role == "explorer"]
-    counts = Counter(map(repr, own))
-    return max(own, key=lambda p: counts[repr(p)], default=scenario.explorer or fr.UCB())
-
-
-def _terms(town: Town, sees: Any, delay: float | None) -> tuple[int, float]:
-    edges = town.graph.edges
-    own = edges[(edges["observer"] < len(town.names)) & (edges["sees"] != 0)]
-    usual = Counter(own[["sees", "delay"]].tolist()).most_common(1)
-    shown, late = usual[0][0] if usual else network.DEFAULT_TERMS[:2]
+def _terms(scenario: fr.Scenario, sees: Any, delay: float | None) -> tuple[int, float]:
+    shown, late = usual_terms(scenario)
     return (
-        int(shown) if sees is None else network.bits(sees),
+        shown if sees is None else network.bits(sees),
         late if delay is None else fr.checks.number("delay", delay, least=0),
     )

@@ -2,10 +2,10 @@
 
 from typing import Any, ClassVar
 
-import networkx as nx
 import numpy as np
 
 import freeriding as fr
+from freeriding.composing.editing import directed
 from freeriding.errors import some
 from freeriding.model import network
 from freeriding.model.boards import single_routes
@@ -101,7 +101,7 @@ class Moves:
             agents[self.nodes[i]] = agent.replace(policy=policy, role=role, share=share)
         graph, added = self.scenario.graph, changes.get("added", self.edges[:0])
         if len(added) or changes.get("cut"):
-            graph = nx.empty_graph(agents, nx.DiGraph) if graph is None else graph.to_directed()
+            graph = directed(self.scenario)
             # A new edge takes the place of a muted one.
             for edge in [*self.edges[changes.get("cut", [])], *added]:
                 graph.remove_edges_from([self.nodes[[edge[0], edge[1]]].tolist()])
@@ -111,4 +111,5 @@ class Moves:
         notes = list(self.scenario.notes)
         if picks:  # Its notes may count agents or edges.
             notes.append(f"Advice then changed the town: {some(map(self.in_words, picks), 5)}.")
-        return self.scenario.replace(agents=agents, graph=graph, notes=notes)
+        alike = self.scenario.alike and (not picks or "shares" in changes)  # Only roles changed.
+        return self.scenario.replace(agents=agents, graph=graph, notes=notes, alike=alike)
