@@ -25,9 +25,10 @@ TOWNS = [
     ("network", {"graph": "scale-free", "agents": "300"}),
 ]
 EDITS = 7
-# It gives the seconds until the edit is drawn and until it is answered, and what the page then says.
+# It gives the seconds until the edit is drawn and until it is answered, and what the page says.
 TIMER = """async () => {
-  const state = () => document.getElementById("state"), edges = () => document.querySelectorAll(".edge").length;
+  const state = () => document.getElementById("state");
+  const edges = () => document.querySelectorAll(".edge").length;
   const until = async (isMet) => { do await new Promise(requestAnimationFrame); while (!isMet()); };
   const [before, start] = [edges(), performance.now()];
   document.getElementById("unlink").click();
@@ -83,8 +84,8 @@ def main() -> None:
             reps = min(int(re.sub(r"\D", "", text.split("replications")[0])) for text in said)
             typical = statistics.median(answered)
             print(
-                f"{name} {' '.join(settings.values())} | {edges} | {statistics.median(drawn):.2f} | "
-                f"{typical:.2f} ({max(answered):.2f}) | {reps} | "
+                f"{name} {' '.join(settings.values())} | {edges} | "
+                f"{statistics.median(drawn):.2f} | {typical:.2f} ({max(answered):.2f}) | {reps} | "
                 f"{typical / bare(name, settings, reps):.1f}",
                 flush=True,
             )

@@ -21,7 +21,7 @@ Terms = dict[str, Any]
 
 def terms_of(edge: Mapping[str, Any]) -> Terms:
     """An edge's terms in one spelling, without those that are at their defaults."""
-    shown = [word for word in network.SHOWN if word in fr.shows(edge)]
+    shown = sorted(fr.shows(edge), key=list(network.SHOWN).index)
     terms: Terms = {"sees": "+".join(shown) or "none"} if len(shown) < len(network.SHOWN) else {}
     terms |= {term: float(edge[term]) for term in ("delay", "since") if edge.get(term)}
     if edge.get("until") not in (None, math.inf):
