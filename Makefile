@@ -21,6 +21,7 @@ bench: $(VENV)/installed
 	$(BIN)/python benchmarks/natural.py $(wildcard ../shared/natural_policies.py)
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/many_towns.py
+	$(BIN)/python benchmarks/explore_latency.py
 	$(BIN)/python benchmarks/advice.py karate coverage email $(wildcard ../shared/data/graphs/email-Eu-core.txt)
 
 $(VENV)/installed: pyproject.toml

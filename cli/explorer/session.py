@@ -151,10 +151,12 @@ class Session:
                 with self.changing():
                     question.percent = percent
 
-        options = dict(question.arguments, seed=self.player.seed, jobs=self.player.jobs)
+        options: dict[str, Any] = {"seed": self.player.seed, "jobs": self.player.jobs}
         answer, refusal = None, ""
         try:
-            answer = fr.analysis.what_to_change(draft.town, progress=report, **options)
+            answer = fr.analysis.what_to_change(
+                draft.town, progress=report, **question.arguments | options
+            )
         except Exception as error:
             refusal = explain(error)
         with self.changing():
