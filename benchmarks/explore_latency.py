@@ -41,7 +41,7 @@ TIMER = """async () => {
 
 @contextlib.contextmanager
 def explorer(name: str, settings: dict[str, str]) -> Iterator[str]:
-    words = [sys.executable, "-c", "from freeriding.cli import main; main()", "explore", name]
+    words = [sys.executable, "-m", "freeriding.cli", "explore", name]
     words += ["--no-browser", *(f"--set={key}={value}" for key, value in settings.items())]
     with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as process:
         try:

@@ -206,6 +206,7 @@ def test_an_uploaded_graph_and_roster_travel_with_the_download(visitor, tmp_path
     assert not visitor.set({"graph": graph, "roster": roster}, directed="true")
     assert links(visitor.town.graph) == {"Zoë>Al", "Al>Bo"}
     assert visitor.town.agents["Zoë"].role == "rider"
+    assert "3 nodes and 2 links" in visitor.text("warnings")
     assert not visitor.do("link", "Zoë", "Bo")
     visitor.folder = tmp_path / "elsewhere"
     assert_repeats(visitor)

@@ -20,7 +20,7 @@ expect.set_options(timeout=90_000)
 
 @pytest.fixture
 def server():
-    words = [sys.executable, "-c", "from freeriding.cli import main; main()", "explore"]
+    words = [sys.executable, "-m", "freeriding.cli", "explore"]
     words += ["--no-browser", "--jobs=1", "--set=means=0.2+0.5+0.8", "--set=horizon=60"]
     with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as process:
         try:

@@ -8,6 +8,7 @@ import networkx as nx
 
 from freeriding.composing.casting import Casting
 from freeriding.errors import FreeridingError
+from freeriding.model.needs import needed_by
 from freeriding.model.network import EVERYTHING, bits, shows, words
 from freeriding.model.policy import Policy
 
@@ -79,7 +80,7 @@ def suited(readers: Sequence[Policy], routes: Collection[Route]) -> Policy:
     Failing that, one that also learns from its own rewards may wait on a silent route, since
     others may begin to publish in a game. The last reader is for a rider that is on its own.
     """
-    needs = [(reader, words(bits(reader.needs, "needs"))) for reader in readers if reader.needs]
+    needs = [(reader, needed_by(reader)) for reader in readers if reader.needs]
     heard = (p for p, own in needs if any(r.is_heard and r.shown >= own for r in routes))
     silent = (p for p, own in needs if "rewards" in own and any(r.shown >= own for r in routes))
     return next(heard, None) or next(silent, readers[-1])

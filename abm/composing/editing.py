@@ -10,7 +10,8 @@ from freeriding.composing.edges import Route, routes_of, suited, usable
 from freeriding.composing.story import Story
 from freeriding.errors import FreeridingError, some, unknown
 from freeriding.model.agent import Agent
-from freeriding.model.network import ALL, shows
+from freeriding.model.needs import needed_by
+from freeriding.model.network import ALL
 from freeriding.model.policy import Policy, parts_of
 from freeriding.model.scenario import Scenario
 from freeriding.policies import UCB
@@ -180,7 +181,7 @@ def _refitted(
             found[name] = suited(usual if is_deaf else usual + readers, routes)
         elif own.needs:
             shown = [route.shown for route in routes if route.shown]
-            if shown and not any(each >= shows({"sees": own.needs}) for each in shown):
+            if shown and not any(each >= needed_by(own) for each in shown):
                 found[name] = suited(readers, routes)
         elif scenario.readers and type(own) is type(readers[-1]):  # It may be waiting to read.
             then, now = (suited(readers, _heard(each)) for each in (before[model], routes))

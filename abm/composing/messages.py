@@ -14,6 +14,7 @@ from freeriding.composing.edges import Route
 from freeriding.errors import some
 from freeriding.model import network
 from freeriding.model.agent import Agent
+from freeriding.model.needs import needed_by
 from freeriding.model.scenario import Scenario
 from freeriding.model.town import Town
 from freeriding.results.carried import column_names
@@ -45,7 +46,7 @@ def notes(
 
     alone, choosy = [], []
     for name, own in routes.items():
-        needs = network.words(network.bits(cast[name].policy.needs, "needs"))
+        needs = needed_by(cast[name].policy)
         heard = [route.shown >= needs for route in own if route.is_heard]
         if not heard:
             alone.append(name)

@@ -16,7 +16,7 @@ from freeriding.engines import answers
 from freeriding.errors import FreeridingError, explain, unknown
 from freeriding.introspection.bytecode import uses
 from freeriding.introspection.ownership import is_builtin
-from freeriding.introspection.reach import WATCH, Reach
+from freeriding.introspection.reach import Reach, undone
 from freeriding.model.policy import Policy
 from freeriding.model.town import Town
 from freeriding.policies.nested import Wrapper
@@ -124,12 +124,8 @@ def check_names(towns: Iterable[Town], names: Sequence[str]) -> None:
 
 def _started(town: Town) -> dict[int, Policy]:
     """By agent, for those that differ. What starting did to shared state is undone."""
-    with WATCH:
-        before = Reach(copied={id(p): p for p in town.policies[town.is_users]}.values())
-        try:
-            policies, places = town.start_few(range(len(town.names)))
-        finally:
-            before.restore()
+    with undone(town.policies[town.is_users]):
+        policies, places = town.start_few(range(len(town.names)))
     _, firsts = np.unique(places, return_index=True)
     return dict(zip(firsts.tolist(), policies, strict=True))
 

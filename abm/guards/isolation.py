@@ -18,7 +18,7 @@ from freeriding.errors import CannotCompile, FreeridingError, some
 from freeriding.guards import randomness
 from freeriding.guards.watched import Play, Watched
 from freeriding.introspection.copying import independent
-from freeriding.introspection.reach import WATCH, Reach
+from freeriding.introspection.reach import WATCH, Reach, undone
 from freeriding.jit.layout import Layout
 from freeriding.model.arms import Arms
 from freeriding.model.phases import Phases
@@ -35,13 +35,9 @@ def watch(town: Town, *shared: Any) -> Reach:
 
 def check_first_starts(town: Town) -> None:
     """Trace one start of each class, whatever its code names, since a library may draw for it."""
-    with WATCH:
-        for i in {type(town.policies[i]): i for i in town.users}.values():
-            reach = Reach(copied=[town.policies[i]])
-            try:
-                randomness.check_start(functools.partial(town.start, i), reach, town.whose(i))
-            finally:
-                reach.restore()
+    for i in {type(town.policies[i]): i for i in town.users}.values():
+        with undone([town.policies[i]]) as reach:
+            randomness.check_start(functools.partial(town.start, i), reach, town.whose(i))
 
 
 @contextlib.contextmanager

@@ -12,14 +12,14 @@ import sys
 import threading
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType, SimpleNamespace
+from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any, Self
 
 import networkx as nx
 import numpy as np
 
 from freeriding.introspection.bytecode import contents, uses
-from freeriding.introspection.ownership import is_builtin, is_own, is_users_file
+from freeriding.introspection.ownership import is_builtin, is_own, is_own_module, is_users_file
 from freeriding.introspection.reach import GENERATORS
 
 _PLAIN = {type(None), bool, int, float, complex, str, bytes}
@@ -141,7 +141,7 @@ class Fingerprinter:
 
     def _is_users(self, module: str) -> bool:
         is_installed_policy = module.partition(".")[0] in self._packages
-        return is_installed_policy or is_own(SimpleNamespace(__module__=module))
+        return is_installed_policy or is_own_module(module)
 
     def _surroundings(self, function: FunctionType) -> Iterator[Any]:
         """The globals, the closure and the imported modules that a function uses."""

@@ -20,7 +20,10 @@ def is_builtin(kind: type) -> bool:
 
 def is_own(thing: Any) -> bool:
     """Whether a class or a function is the user's own."""
-    name = thing.__module__
+    return is_own_module(thing.__module__)
+
+
+def is_own_module(name: str) -> bool:
     return name == "__main__" or name not in sys.modules or is_users(name, sys.modules[name])
 
 

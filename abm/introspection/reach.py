@@ -27,7 +27,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from freeriding.introspection.bytecode import contents, uses
-from freeriding.introspection.ownership import CACHE, is_builtin, is_own
+from freeriding.introspection.ownership import CACHE, is_builtin, is_own_module
 
 GENERATORS = random.Random, np.random.Generator, np.random.RandomState, np.random.BitGenerator
 _ATOMS = {type(None), bool, int, float, complex, str, bytes, range, np.float64, np.int64, np.bool_}
@@ -116,18 +116,18 @@ class Reach:
         if place.write and size <= SMALL and not isinstance(first, _CODE):
             self._small.append((place, parts))
 
-    def _is_users(self, thing: Any) -> bool:
-        module = str(thing.__module__)
-        return module.partition(".")[0] in self._packages or (
-            not module.startswith("freeriding.") and is_own(thing)
+    def _is_users(self, module: str | None) -> bool:
+        name = str(module)
+        return name.partition(".")[0] in self._packages or (
+            not name.startswith("freeriding.") and is_own_module(name)
         )
 
     def _visit(self, label: str, value: Any) -> Iterable[tuple[str, Any]]:
         """Keep what can change in a value, and return what it leads to."""
         if isinstance(value, type):
-            return self._class(value) if self._is_users(value) else ()
+            return self._class(value) if self._is_users(value.__module__) else ()
         if isinstance(value, FunctionType):
-            return self._function(value) if self._is_users(value) else ()
+            return self._function(value) if self._is_users(value.__module__) else ()
         if isinstance(value, GENERATORS):
             self.generators[label] = value
             return ()
@@ -176,7 +176,7 @@ class Reach:
 
     def _object(self, label: str, value: Any) -> Iterable[tuple[str, Any]]:
         kind = type(value)
-        if self._is_users(kind) or is_builtin(kind) or kind is SimpleNamespace:
+        if self._is_users(kind.__module__) or is_builtin(kind) or kind is SimpleNamespace:
             members = (item for c in kind.__mro__[:-1] for item in vars(c).items())
             slots = [name for name, member in members if type(member) is MemberDescriptorType]
             held = {name: getattr(value, name, None) for name in slots}
@@ -227,7 +227,7 @@ class Reach:
             inner = (vars(module).get(key) for key in code.names)  # as in package.module.x
             modules += [m for m in inner if isinstance(m, ModuleType) and m not in known]
             known.update(m for m in modules if isinstance(m, ModuleType))
-            if self._is_users(SimpleNamespace(__module__=module.__name__)):
+            if self._is_users(module.__name__):
                 scopes.append((f"{module.__name__}.", vars(module), code.names))
         for prefix, scope, keys in scopes:
             for key in sorted(keys):
@@ -255,6 +255,17 @@ class Reach:
                 scope[key] = parts[0]
 
         self._keep(label, lambda: [scope.get(key, _UNSET)], write)
+
+
+@contextlib.contextmanager
+def undone(policies: Iterable[Any]) -> Iterator[Reach]:
+    """Afterwards, whatever copies of these policies did to shared state is put back."""
+    with WATCH:
+        before = Reach(copied={id(policy): policy for policy in policies}.values())
+        try:
+            yield before
+        finally:
+            before.restore()
 
 
 def _with_parts(things: list[Any]) -> list[Any]:

@@ -11,6 +11,11 @@ from freeriding.model.boards import Routes
 from freeriding.model.policy import Policy, may_pool
 
 
+def needed_by(policy: Policy) -> frozenset[str]:
+    """Its needs as a set of words, however it spells them."""
+    return network.words(network.bits(policy.needs, "needs"))
+
+
 def traits(policy: Policy) -> tuple[int, bool]:
     """What a policy needs, and whether it pools."""
     needs = network.bits(policy.needs, "needs")

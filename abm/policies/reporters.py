@@ -7,8 +7,7 @@ import numpy as np
 
 from freeriding import checks
 from freeriding.errors import FreeridingError
-from freeriding.model.needs import takes_pulls
-from freeriding.model.network import bits, words
+from freeriding.model.needs import needed_by, takes_pulls
 from freeriding.model.policy import SELF, Message, Policy, Pull, Turn, View, argmax
 from freeriding.model.rng import Rng
 from freeriding.policies.nested import Wrapper
@@ -112,7 +111,7 @@ class Reciprocator(_Withholder):
 
     @property
     def needs(self) -> frozenset[str]:  # type: ignore[override]
-        return words(bits(self.policy.needs, "needs")) or frozenset({"actions"})
+        return needed_by(self.policy) or frozenset({"actions"})
 
     def start(self, view: View) -> None:
         self.listens = takes_pulls(self.policy)

@@ -9,7 +9,7 @@ import numpy as np
 from freeriding.errors import FreeridingError
 from freeriding.introspection import outside
 from freeriding.introspection.fingerprint import Fingerprinter
-from freeriding.introspection.reach import WATCH, Reach
+from freeriding.introspection.reach import undone
 from freeriding.model.policy import METHODS
 from freeriding.model.scenario import Scenario
 from freeriding.model.town import Town
@@ -68,16 +68,12 @@ def identify(
 @contextlib.contextmanager
 def _started(towns: Sequence[Town]) -> Iterator[list[Any]]:
     """The user's policies, started. What that did to shared state is undone afterwards."""
-    owners = {id(p): p for town in towns for p in town.policies[town.is_users]}
-    with WATCH:
-        before, started = Reach(copied=owners.values()), []
-        try:
-            for town in towns:
-                with contextlib.suppress(FreeridingError):  # The run itself will report it.
-                    started.append(town.start_few(town.users)[0])
-            yield started
-        finally:
-            before.restore()
+    with undone(policy for town in towns for policy in town.policies[town.is_users]):
+        started = []
+        for town in towns:
+            with contextlib.suppress(FreeridingError):  # The run itself will report it.
+                started.append(town.start_few(town.users)[0])
+        yield started
 
 
 def fingerprint_of(town: Town, reader: Fingerprinter) -> str:

@@ -56,7 +56,6 @@ def _script(draft: Draft) -> Iterator[str]:
     """Whatever came from a user is written as a literal, so none of it can become code."""
     is_own = Path(draft.source.name).suffix == ".py"
     source = str(Path(draft.source.name).resolve()) if is_own else draft.source.name
-    files = draft.base.origin["files"] if draft.base.origin else {}
     if draft.uploads:
         yield "from pathlib import Path\n"
     yield "import freeriding as fr\n\n\ndef scenario():"
@@ -67,7 +66,7 @@ def _script(draft: Draft) -> Iterator[str]:
         if name in draft.uploads:
             yield f"        {name}=Path(__file__).parent / {_beside(draft, name)!r},"
         else:
-            yield f"        {name}={files[name]['path'] if name in files else text!r},"
+            yield f"        {name}={draft.files.get(name, {}).get('path', text)!r},"
     if draft.settings:
         yield "    )"
     if not draft.is_edited:

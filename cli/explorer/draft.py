@@ -59,6 +59,11 @@ class Draft:
     def is_edited(self) -> bool:
         return bool(self.agents or self.edges)
 
+    @property
+    def files(self) -> Mapping[str, Any]:
+        """By parameter, as a manifest records them."""
+        return self.base.origin["files"] if self.base.origin else {}
+
     @functools.cached_property
     def town(self) -> fr.Scenario:
         if not self.is_edited:

@@ -4,6 +4,7 @@ import functools
 import inspect
 import shlex
 from collections.abc import Hashable, Iterator
+from pathlib import Path
 from typing import Any
 
 import freeriding as fr
@@ -168,6 +169,11 @@ class Page:
                 yield {"kind": kind, "step": step.step} | drawing.arrow(
                     self.canvas, *ends
                 )._asdict()
+
+    def readings(self) -> list[str]:
+        """How each file was read, which is where a misspelt name or a wrong direction shows."""
+        names = [Path(file["path"]).name for file in self.draft.files.values()]
+        return [note for note in self.town.notes if any(name in note for name in names)]
 
     def warnings(self) -> list[str]:
         """Those about parameters still hold after an edit, and those about the graph may not."""
