@@ -50,7 +50,7 @@ def ticks(highest: float) -> list[float]:
 
 
 def _arranged(graph: nx.DiGraph) -> dict[Hashable, np.ndarray]:
-    links = graph.to_undirected(as_view=True)
+    links = graph.to_undirected()  # A view would list neighbours in another order in each process.
     if len(graph) > CIRCLE_UP_TO:
         return layout(links)
     # Neighbours sit side by side, clockwise from the top left.
