@@ -99,7 +99,7 @@ def run(
     scheduler: Scheduler = None,
     out: Out = None,
 ) -> None:
-    """Run a scenario, print regret by role, and save the tables and a plot."""
+    """Run a scenario, print regret by role, and save the tables and plots."""
     from freeriding.analysis.presentation.plots.beliefs import drawable
     from freeriding.results import storage
 
@@ -125,6 +125,8 @@ def run(
     with folders.new_folder(folder, or_next=True) as draft:
         storage.write(result.tables, result.manifest, draft)
         fr.analysis.save_plot(fr.analysis.plot_regret(result, by=asked.by), draft / "regret.png")
+        if len(result.edges):
+            fr.analysis.save_plot(fr.analysis.plot_graph(result), draft / "graph.png")
         for kept in drawable(result):
             fr.analysis.save_plot(fr.analysis.plot_state(result, kept), draft / f"state-{kept}.png")
 
@@ -172,18 +174,16 @@ def sweep(
     default = f"{Path(name).stem}-sweep-{command:08x}"
     result, folder = resumable(work, default, out, jobs, engine, scheduler, reuse=True)
     plot = fr.analysis.plot_sweep if grid else fr.analysis.plot_regret
-    fr.analysis.save_plot(plot(result), folder / "regret.png")
-
-    for note in result.notes:
-        output.say(note)
     when = "after t rounds" if asked.checkpoints else "at the horizon"
     try:
+        fr.analysis.save_plot(plot(result, by=asked.by), folder / "regret.png")
+        for note in result.notes:
+            output.say(note)
         tables.show(result, asked, f"{when}, with intervals over {units(instances, reps)}")
     except fr.FreeridingError:  # Its towns may differ in their columns, so none was checked before.
         output.note(f"The sweep is saved in {folder}, so with another --by it need not run again.")
         raise
-    if grid and len([*grid.values()][-1]) > 1:
-        tables.show_differences(result, asked)
+    tables.show_differences(result, asked)
     tables.conclude(name, settings or [], result, folder)
 
 

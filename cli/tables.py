@@ -83,20 +83,13 @@ def show(result: "fr.Result", asked: Asked, when: str) -> None:
 
 
 def show_differences(result: "fr.Result", asked: Asked) -> None:
-    """Along the last parameter that is varied."""
-    from freeriding.analysis.measures.groups import checked
+    from freeriding.analysis.presentation import comparison
 
-    name, labels = result.varied[-1], [*result.cell_columns, *checked(asked.by, result.agents)]
-    try:
-        table = fr.analysis.compare(result, name, by=asked.by)
-    except fr.FreeridingError as error:
-        output.say(f"\nThere are no paired differences along {name}. {error}")
-        return
-    if "agents" in table:
-        table["agents"] = table.agents.map("{:g}".format)
-        labels.append("agents")
-    title = f"Paired differences at the horizon from {name}={table.baseline[0]}"
-    output.estimates(title, table, labels)
+    if found := comparison.along_last(result, asked.by):
+        if found.table is None:
+            output.say(f"\n{found.title}")
+        else:
+            output.estimates(found.title, found.table, found.labels)
 
 
 def conclude(name: str, settings: Sequence[str], result: "fr.Result", folder: Path) -> None:
@@ -119,4 +112,5 @@ def conclude(name: str, settings: Sequence[str], result: "fr.Result", folder: Pa
     output.say("\nTry next:")
     for purpose, words in steps.items():
         output.say(f"  for {purpose}: freeriding {shlex.join(words)}")
-    output.say(f"\nSaved the tables and regret.png in {folder}")
+    pictures = ", ".join(sorted(file.name for file in folder.glob("*.png")))
+    output.say(f"\nSaved the tables and plots ({pictures}) in {folder}")

@@ -50,8 +50,9 @@ def check_paper(*, seed: int = 0, **options: Unpack[Options]) -> Review:
     def draw(answer: fr.Answer, folder: Path) -> None:
         write_files(answer, folder)
         for name, result in figures.items():
-            ax = plot_regret(result, value="hindsight_regret")
-            ax.set(xscale="linear", ylabel="mean realized regret (Section 6)")
+            ax = plot_regret(result, value="hindsight_regret", log_x=False)
+            ax.set_title(f"The paper's Figure {name[-1]}")
+            ax.set_ylabel("mean realized regret (Section 6)")
             save_plot(ax, folder / f"{name}.png")
 
     settings = {"the question": "paper", "seed": seed}

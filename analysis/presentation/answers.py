@@ -59,15 +59,15 @@ def parts(answer: fr.Answer) -> list[Grid | str]:
 def pictures(answer: fr.Answer) -> Iterator[tuple[str, str, Axes]]:
     """Each plot's file name, caption and axes."""
     if "advice" in answer.tables:
-        caption = "The town, with the advice marked" if len(answer.advice) else "The town"
+        caption = "The town, with the advice marked." if len(answer.advice) else "The town."
         yield "advice", caption, plots.plot_advice(answer)
     if "lorenz" in answer.tables:
-        yield "lorenz", "The Lorenz curve of regret", plots.plot_lorenz(answer)
+        yield "lorenz", "The lower the curve sags, the more a few pay.", plots.plot_lorenz(answer)
     if "contributions" in answer.tables:
-        ax = plots.plot_contributions(answer.contributions)
-        yield "contributions", "What each agent gives and receives", ax
+        ax = plots.plot_contributions(answer)
+        yield "contributions", "What watching saves each agent, and saves its watchers.", ax
     if "payoffs" in answer.tables:
-        yield "game", "What exploring and riding cost", plots.plot_game(answer)
+        yield "game", "What each choice costs, as more agents explore.", plots.plot_game(answer)
 
 
 def write_files(answer: fr.Answer, folder: Path) -> None:

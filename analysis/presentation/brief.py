@@ -40,6 +40,16 @@ def units(instances: int | None, reps: int) -> str:
     return f"{instances:,} town{'s' * (instances != 1)} of {replications} each"
 
 
+def after(result: fr.Result | fr.Answer) -> str:
+    """When the final regret is taken, such as "after 1,000 rounds"."""
+    if isinstance(result, fr.Sweep):
+        horizons = result.regret.t[result.is_final]
+        least, most = horizons.min(), horizons.max()
+    else:
+        least = most = result.manifest["horizon"]
+    return f"after {f'{least:,} to ' * int(least < most)}{most:,} round{'s' * int(most != 1)}"
+
+
 def headline(result: fr.Result) -> Iterator[str]:
     """A line for each cell, if the scenario names another measure than regret."""
     name = result.manifest.get("headline", "regret")

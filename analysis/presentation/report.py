@@ -5,6 +5,7 @@ import inspect
 import io
 import os
 import shlex
+import warnings
 from collections.abc import Iterator
 from importlib import resources
 from pathlib import Path
@@ -20,7 +21,7 @@ from freeriding.analysis.measures.inequality import burden, gini
 from freeriding.analysis.measures.intervals import plain
 from freeriding.analysis.measures.phases import by_phase, has_common_phases
 from freeriding.analysis.measures.summary import summary
-from freeriding.analysis.presentation import answers, brief, plots
+from freeriding.analysis.presentation import answers, brief, comparison, plots
 from freeriding.analysis.presentation.plots.beliefs import drawable
 from freeriding.provenance.origin import is_text
 
@@ -49,6 +50,7 @@ def report(result: fr.Result | fr.Answer, file: str | os.PathLike[str]) -> Path:
     page = jinja2.Template(template, autoescape=True, trim_blocks=True).render(
         notes=result.notes,
         manifest=result.manifest,
+        after=brief.after(result) if "horizon" in result.manifest else "at the horizon",
         meaning=brief.meaning(result.manifest),
         **contents,
     )
@@ -64,8 +66,9 @@ def report(result: fr.Result | fr.Answer, file: str | os.PathLike[str]) -> Path:
 
 def _of_result(result: fr.Result) -> dict[str, Any]:
     roles, agents, labels = summary(result), summary(result, by="agent"), varied(result)
-    agents = agents.sort_values("mean", ascending=False, kind="stable")
-    summaries = [_table("", roles, [*labels, "role"], most=MOST_ROLES)]
+    title = f"Regret per agent {brief.after(result)}"
+    differences, doubts = _differences(result)
+    summaries = [_table(title, roles, [*labels, "role"], most=MOST_ROLES), *differences]
     if "phase" in result.arms and has_common_phases(result):
         title, columns = "Within each phase, by its first round", [*labels, "role", "phase"]
         summaries.append(_table(title, by_phase(result), columns, most=MOST_ROLES))
@@ -73,10 +76,10 @@ def _of_result(result: fr.Result) -> dict[str, Any]:
         "title": f"Who paid in {_name(result.manifest['scenario']) or 'a town'}",
         "answer": [*brief.headline(result), *brief.who_paid(result), *_inequality(result, roles)],
         "basis": _basis(result.instances, result.manifest["reps"]),
-        "warnings": _warnings(result, roles),
+        "warnings": _warnings(result, roles) + doubts,
         "summaries": summaries,
         "pictures": _encoded(_pictures(result)),
-        "details": [_table("Agents", agents, [*labels, "agent", "role"])],
+        "details": [_agents("Agents", agents, [*labels, "agent", "role"], "mean")],
         "command": command(result),
     }
 
@@ -87,19 +90,18 @@ def _of_answer(answer: fr.Answer) -> dict[str, Any]:
     if "claims" in answer.tables:
         grids.append(answers.Grid("", list(answer.claims), answer.claims.to_numpy().tolist()))
     if (table := answer.tables.get("contributions")) is not None:
-        table = table.sort_values("net_ride", ascending=False, kind="stable")
         title = "Agents, by what they receive beyond what they give"
-        details.append(_table(title, table, ["agent", "role"], "net_ride", manifest["level"]))
+        details.append(_agents(title, table, ["agent", "role"], "net_ride", manifest["level"]))
     if (table := answer.tables.get("profiles")) is not None:
         table = answers.spelt_out(table)
         labels = [column for column in ("explorers", "who", answers.SWITCH) if column in table]
         details.append(_table("Profiles", table, labels, "total", manifest["level"]))
     if len(answer.tables.get("advice", ())):
-        table = answer.agents.sort_values("saved", ascending=False, kind="stable")
+        table = answer.agents
         table = table.assign(before=table.regret.map(plain), after=table.regret_after.map(plain))
         title = "Agents, by the regret that all of the steps save them"
         labels = ["agent", "role", "before", "after"]
-        details.append(_table(title, table, labels, "saved", manifest["level"]))
+        details.append(_agents(title, table, labels, "saved", manifest["level"]))
     name = _name(origins[0]) if origins else None
     parameters = origins[0]["parameters"] if origins and origins[0] else {}
     return {
@@ -114,6 +116,22 @@ def _of_answer(answer: fr.Answer) -> dict[str, Any]:
         "settings": {"The town": parameters, "The question": manifest["arguments"]},
         "can_rerun": bool(name or not origins),
     }
+
+
+def _differences(result: fr.Result) -> tuple[list[dict[str, Any]], list[str]]:
+    """A sweep's table of paired differences, and what its reader must be warned of."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", fr.ScenarioWarning)
+        found = comparison.along_last(result)
+    if found is None or found.table is None:
+        return [], [found.title] if found else []
+    doubts = [str(each.message) for each in caught if each.category is fr.ScenarioWarning]
+    table = _table(found.title, found.table, found.labels, most=MOST_ROLES)
+    table["header"][-2] = "difference"
+    table["note"] = "Both sides have the same luck. Where the difference is below 0, regret fell."
+    if found.table.skewed.any():
+        table["note"] += " Some are too skewed for their intervals to be trusted."
+    return [table], list(dict.fromkeys(doubts))
 
 
 def _warnings(result: fr.Result, roles: pd.DataFrame) -> list[str]:
@@ -149,6 +167,17 @@ def _basis(instances: int | None, reps: int) -> str:
     return f"Intervals are over {reps:,} replications, and hold for the town that was run."
 
 
+def _agents(
+    title: str, table: pd.DataFrame, labels: list[str], name: str, level: float = 0.95
+) -> dict[str, Any]:
+    """The roles take turns, so that the first screen shows each, and no role is cut off the end."""
+    table = table.sort_values(name, ascending=False, kind="stable")
+    turns = table.groupby("role").cumcount().to_numpy()
+    note = "The roles take turns, each from its highest down." * (table.role.nunique() > 1)
+    table = table.iloc[turns.argsort(kind="stable")]
+    return _table(title, table, labels, name, level) | {"note": note}
+
+
 def _table(
     title: str,
     table: pd.DataFrame,
@@ -171,20 +200,21 @@ def _sortable(grid: answers.Grid, estimates: list[float] | None = None) -> dict[
 
 
 def _pictures(result: fr.Result) -> dict[str, Any]:
-    axes = {"Regret over time": plots.plot_regret(result)}
+    """Each plot, under a caption that says how to read it."""
+    axes = {"A line that levels off has stopped paying.": plots.plot_regret(result)}
     town, which = result, ""
     if isinstance(result, fr.Sweep):
-        town, which = cell(result), ", in the sweep's first town"
+        town, which = cell(result), " This is the sweep's first town."
     if varied(result):
-        axes = {"Regret across the sweep": plots.plot_sweep(result)} | axes
+        axes = {"Regret across the sweep. Lower is better.": plots.plot_sweep(result)} | axes
     if len(town.edges):
-        axes[f"Who observes whom{which}"] = plots.plot_graph(town)
+        axes[f"The yellower an agent, the more it paid.{which}"] = plots.plot_graph(town)
     if town.manifest["reps"] > 1 and len(town.agents) > 1 and town.regret.regret.any():
-        axes[f"The Lorenz curve of regret{which}"] = plots.plot_lorenz(town)
+        axes[f"The lower the curve sags, the more a few pay.{which}"] = plots.plot_lorenz(town)
     if town.pulls is not None:
-        axes[f"Who pulled what{which}"] = plots.plot_pulls(town)
+        axes[f"The darker a pull, the more it cost.{which}"] = plots.plot_pulls(town)
     for name in drawable(town):
-        axes[f"What some agents had as {name}{which}"] = plots.plot_state(town, name)
+        axes[f"What some agents had as {name}.{which}"] = plots.plot_state(town, name)
     return axes
 
 

@@ -1,6 +1,5 @@
 """What each agent believed over time, from the state that a run recorded."""
 
-import math
 from collections.abc import Hashable, Iterable
 from typing import Any
 
@@ -9,10 +8,9 @@ import pandas as pd
 
 import freeriding as fr
 from freeriding.analysis.measures.phases import changes
-from freeriding.analysis.presentation.plots import style
+from freeriding.analysis.presentation.plots import frame, scales, style
 from freeriding.analysis.presentation.plots.style import Axes
 
-USUAL_PANELS, MOST_PANELS, COLUMNS = 6, 36, 3
 MEANS = "samples.mean"  # where the built-in policies keep their estimates
 
 
@@ -57,31 +55,29 @@ def plot_state(
         raise fr.FreeridingError(f"{name} does not have an item for each arm, as truth needs.")
     is_by_arm = truth or (name.startswith("samples.") and count == len(names))
     looks = {item: style.line(i) for i, item in enumerate(_items(state, items, count))}
-    panels, handles = _panels(len(chosen), ax), {}
+    panels, handles = frame.new_panels(len(chosen)) if ax is None else [ax], {}
     for panel, agent in zip(panels, chosen, strict=True):
         own = state[state.agent == agent].pivot(index="t", columns="index", values="value")
         panel.plot(own.drop(columns=list(looks), errors="ignore"), color="#CCCCCC", linewidth=0.6)
         for item in own.columns.intersection(list(looks)):
-            label = f"arm {names[item]}" if is_by_arm else f"index {item}"
+            label = _arm(names[item]) if is_by_arm else f"index {item}"
             (handles[label],) = panel.plot(own[item], **looks[item])
             if truth:
                 rows = arms[(arms.agent == agent) & arms.arm.isin([names[item]])]
                 _draw_truth(panel, rows, result.manifest["horizon"], looks[item]["color"])
-        style.time_axis(panel, changes(arms))
-        panel.set_title(style.text(f"{agent} ({roles[agent]})"), fontsize="small")
+        whose = style.text(f"{agent} ({roles[agent]})", 26)
+        panel.set_title(whose, fontsize="medium")
 
-    said = [f"replication {rep}", *["thin lines are the true means"] * truth]
-    said += [f"{len(chosen)} of {len(having):,} agents"] * (len(chosen) < len(having))
-    below, handles = f"round ({'; '.join(said)})", handles if count > 1 else {}
-    if ax is not None:
-        ax.set(xlabel=below, ylabel=style.text(name))
-        style.legend(ax, handles)
-        return ax
-    figure = panels[0].figure
-    figure.supxlabel(below, fontsize="medium")
-    figure.supylabel(style.text(name), fontsize="medium")
-    style.legend(figure, handles, loc="outside right center")
-    return panels[0]
+    x, marks = scales.time_axis(panels, changes(arms))
+    y = style.with_unit(style.text(name), result.manifest.get("unit") if truth else None)
+    is_sample = len(chosen) < len(having)
+    notes = [
+        f"Replication {rep}" + f", {len(chosen)} of {len(having):,} agents" * is_sample + ".",
+        "Thin lines are the true means." * truth,
+        marks,
+    ]
+    title = f"What {'each agent' if panels[1:] else whose} believed"
+    return frame.explain(panels, title, x=x, y=y, notes=notes, legend=handles if count > 1 else {})
 
 
 def drawable(result: fr.Result) -> list[str]:
@@ -98,10 +94,10 @@ def _of_replication(table: pd.DataFrame, rep: int) -> pd.DataFrame:
 def _agents(roles: pd.Series, agents: Any, name: str, *, is_single: bool) -> list[str]:
     if agents is None:
         in_turn = roles.groupby(roles, sort=False).cumcount().sort_values(kind="stable").index
-        first = roles[in_turn[: 1 if is_single else USUAL_PANELS]]
+        first = roles[in_turn[: 1 if is_single else frame.USUAL_PANELS]]
         return first.sort_values(kind="stable").index.tolist()
     is_one = str(agents) in roles or isinstance(agents, str) or not isinstance(agents, Iterable)
-    listed, most = [agents] if is_one else list(agents), 1 if is_single else MOST_PANELS
+    listed, most = [agents] if is_one else list(agents), 1 if is_single else frame.MOST_PANELS
     fr.checks.whole("The number of agents in this plot", len(listed), least=1, most=most)
     return [fr.checks.one_of(f"agent with {name}", str(agent), roles.index) for agent in listed]
 
@@ -113,22 +109,8 @@ def _items(state: pd.DataFrame, items: Any, count: int) -> list[int]:
     return sorted(ends.sort_values(ascending=False, kind="stable").index[: len(style.COLOURS)])
 
 
-def _panels(count: int, ax: Axes) -> list[Axes]:
-    if ax is not None:
-        return [ax]
-    from matplotlib import pyplot
-
-    columns = min(count, max(COLUMNS, math.isqrt(count)))
-    rows = math.ceil(count / columns)
-    size = max(6.4, 2.8 * columns + 1.2), max(4, 2.3 * rows + 0.5)
-    _, grid = pyplot.subplots(
-        rows, columns, sharex=True, sharey=True, squeeze=False, figsize=size, layout="constrained"
-    )
-    for place, panel in enumerate(grid.flat):
-        panel.spines[["top", "right"]].set_visible(False)
-        panel.set_visible(place < count)
-        panel.tick_params(labelbottom=place + columns >= count)
-    return list(grid.flat[:count])
+def _arm(name: Hashable) -> str:
+    return style.text(name if isinstance(name, str) else f"arm {name}", 24)
 
 
 def _draw_truth(ax: Axes, arm: pd.DataFrame, horizon: int, colour: str) -> None:

@@ -1,6 +1,6 @@
-"""The observation graph, with nodes coloured by regret and edges by what they show."""
+"""The observation graph, with nodes coloured by regret and shaped by role."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,93 +9,109 @@ import pandas as pd
 import freeriding as fr
 from freeriding.analysis.measures.centrality import graph_of
 from freeriding.analysis.measures.summary import places
-from freeriding.analysis.presentation.plots import style
+from freeriding.analysis.presentation.brief import after
+from freeriding.analysis.presentation.plots import excerpt, frame, labels, scales, style
+from freeriding.analysis.presentation.plots.edges import draw_edges
 from freeriding.analysis.presentation.plots.layout import layout
 from freeriding.analysis.presentation.plots.style import Axes
-from freeriding.model.network import SHOWN
+from freeriding.errors import some
 
-MOST_EDGES = 5000
-NAMED_UP_TO = 40  # nodes
+Positions = Mapping[Hashable, Any] | None
+
+NAMED_UP_TO, WHOLE_UP_TO, EXCERPT = 40, 5000, 1000  # nodes
+LAID_OUT_UP_TO = 30_000  # edges
+HEIGHT = 5.0  # inches
+AREAS = {"s": 0.85, "D": 0.7, "^": 1.3, "v": 1.3}  # so that each shape looks as large as a circle
 
 
-def plot_graph(
-    result: fr.Result, *, positions: Mapping[Hashable, Any] | None = None, ax: Axes = None
-) -> Axes:
+def plot_graph(result: fr.Result, *, positions: Positions = None, ax: Axes = None) -> Axes:
     """A node's shape is its role, and an arrow points at whom it observes."""
     style.require_one_town(result)
     last = result.regret[result.regret.t == result.manifest["horizon"]]
     regret = last.regret.groupby(places(last.agent, result.agents.agent)).mean().to_numpy()
-    ax = ax or style.new_axes()
-    _, handles = draw(ax, result.agents.assign(regret=regret), result.edges, positions)
-    return with_legend(ax, handles)
+    agents, edges, note = result.agents.assign(regret=regret), result.edges, ""
+    if len(agents) > WHOLE_UP_TO and not positions:
+        agents, edges = excerpt.around_the_hub(agents, edges, EXCERPT)
+        note = f"Only {len(agents):,} of {len(regret):,} agents, around the best connected node."
+    drawing = Drawing(ax, result, agents, edges, positions)
+    return drawing.finish("Who watches whom, and who pays", [note])
 
 
-def node_size(nodes: int) -> float:
-    return float(np.clip(4000 / nodes, 3, 300))
+class Drawing:
+    """A graph of agents that have a `regret`, on which more can be drawn before it is finished."""
 
+    def __init__(
+        self,
+        ax: Axes,
+        result: fr.Result | fr.Answer,
+        agents: pd.DataFrame,
+        edges: pd.DataFrame,
+        positions: Positions,
+        *,
+        ink: float = 1,
+    ) -> None:
+        """`ink` is the edges' opacity."""
+        if ax is None:
+            ax = frame.new_axes()
+            ax.figure.set_figheight(HEIGHT if len(agents) > 2 else frame.HEIGHT)
+        self.ax, self.graph = ax, graph_of(agents, excerpt.thinned(edges, LAID_OUT_UP_TO))
+        self.place = positions or layout(self.graph.to_undirected(as_view=True))
+        if missing := [name for name in self.graph if name not in self.place]:
+            raise fr.FreeridingError(f"positions has no place for {some(missing)}.")
+        self.radius = float(np.clip(31 / len(self.graph) ** 0.42, 1, 11))  # in points
+        self.legend: dict[str, Any] = {}
+        self._shades: dict[Hashable, float] = {}
+        self._draw_nodes(result, agents)
+        kinds, self.notes = draw_edges(ax, edges, self.place, self.radius, ink)
+        self.legend |= kinds
+        ax.margins(0.07 if len(self.graph) > 10 else 0.15)
+        ax.set(xticks=[], yticks=[], frame_on=False)
 
-def draw(
-    ax: Axes, agents: pd.DataFrame, edges: pd.DataFrame, positions: Any, *, before: bool = False
-) -> tuple[Any, dict[str, Any]]:
-    """Draw agents that have a `regret`. Gives each node's place, and the legend's entries.
+    def finish(self, title: str, notes: Iterable[str] = ()) -> Axes:
+        """Add the words around it, and the nodes' names if there is room."""
+        notes, where = [*notes, *self.notes], frame.below(self.legend)
+        frame.explain([self.ax], title, notes=notes, legend=self.legend, where=where)
+        if len(self.graph) <= NAMED_UP_TO:
+            self._name_nodes()
+        return self.ax
 
-    before: whether changes will be drawn on top.
-    """
-    graph = graph_of(agents, edges)
-    place, size = positions or layout(graph.to_undirected(as_view=True)), node_size(len(graph))
-    drawn = edges.sample(min(len(edges), MOST_EDGES), random_state=0).sort_index()
-    handles = _draw_edges(ax, drawn, place, size, 0.4 if before else 1)
-    look: dict[str, Any] = {"s": size, "zorder": 2, "edgecolors": "black", "linewidths": size / 500}
-    for i, (role, rows) in enumerate(agents.groupby("role", sort=False)):
-        xy = np.transpose([place[name] for name in rows.agent])
-        dots = ax.scatter(
-            *xy,
-            c=rows.regret,
-            cmap="cividis",
-            vmin=0,
-            vmax=agents.regret.max() or 1,
-            marker=style.marker(i),
-            **look,
-        )
-        (handles[role],) = ax.plot([], [], style.marker(i), color="grey")
-    if boards := set(graph).difference(agents.agent):
-        ax.scatter(*np.transpose([place[name] for name in boards]), c="white", marker="p", **look)
-        (handles["board"],) = ax.plot([], [], "p", color="white", markeredgecolor="black")
-    for name in graph if len(graph) <= NAMED_UP_TO else ():
-        offset = {"xytext": (0, size**0.5 / 2 + 2), "textcoords": "offset points", "zorder": 5}
-        ax.annotate(style.text(name, 16), place[name], ha="center", fontsize="x-small", **offset)
+    def _draw_nodes(self, result: fr.Result | fr.Answer, agents: pd.DataFrame) -> None:
+        from matplotlib import colors
 
-    ax.figure.colorbar(
-        dots, ax=ax, label="mean regret before the change" if before else "mean regret"
-    )
-    ax.margins(0.08)
-    ax.set_axis_off()
-    if len(drawn) < len(edges):
-        style.caption(ax, f"a sample of {len(drawn):,} of the {len(edges):,} edges")
-    return place, handles
+        ax, most = self.ax, agents.regret.max() or 1
+        by_role = agents.groupby("role").regret.mean()
+        norm = colors.Normalize(0, most)
+        if is_log := scales.is_flattened(by_role):
+            norm = colors.SymLogNorm(scales.linear_below(by_role), 0.5, vmin=0, vmax=most)
+        look: dict[str, Any] = {"zorder": 2, "edgecolors": "black", "linewidths": self.radius / 14}
+        area = (2 * self.radius) ** 2
+        shapes = style.role_styles(result.agents.role)
+        for role, i in shapes.items():
+            rows = agents[agents.role == role]
+            xy = np.reshape([self.place[name] for name in rows.agent], (-1, 2)).T
+            marker = style.marker(i)
+            shape = {"marker": marker, "s": area * AREAS.get(marker, 1)}
+            dots = ax.scatter(*xy, c=rows.regret, cmap="cividis", norm=norm, **shape, **look)
+            if len(shapes) <= len(style.MARKERS):  # Beyond that the shapes repeat, and mean little.
+                (self.legend[style.text(role, 24)],) = ax.plot([], [], marker, color=style.GREY)
+        self._shades = dict(zip(agents.agent, norm(agents.regret.to_numpy()), strict=True))
+        if boards := [name for name in self.graph if name not in self._shades]:
+            look |= {"s": max(1.5 * area, 80), "linewidths": 0.8}
+            ax.scatter(*np.transpose([self.place[b] for b in boards]), c="w", marker="p", **look)
+            (self.legend["board"],) = ax.plot([], [], "p", color="white", markeredgecolor="black")
+        what = style.with_unit(f"mean regret {after(result)}", result.manifest.get("unit"), is_log)
+        bar = ax.figure.colorbar(dots, ax=ax, label=what, shrink=0.8, format=scales.PLAIN)
+        bar.minorticks_off()
 
-
-def with_legend(ax: Axes, handles: dict[str, Any]) -> Axes:
-    style.legend(ax, handles, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3)
-    return ax
-
-
-def _draw_edges(
-    ax: Axes, edges: pd.DataFrame, place: Any, size: float, ink: float
-) -> dict[str, Any]:
-    from matplotlib.collections import LineCollection
-
-    # Folders from 0.1.1 have no column of messages.
-    words, handles = [word for word in SHOWN if word in edges], {}
-    for i, (flags, rows) in enumerate(edges.groupby(words)):
-        ends = [(place[u], place[v]) for u, v in zip(rows.observer, rows.observed, strict=True)]
-        look = style.line(i + 2 if i else 0) | {"linewidth": 0.8}
-        if len(edges) > 200:
-            ax.add_collection(LineCollection(ends, alpha=ink * max(0.05, 80 / len(edges)), **look))
-        for start, end in ends if len(edges) <= 200 else ():
-            gap = dict.fromkeys(["shrinkA", "shrinkB"], size**0.5 / 2 + 1)
-            arrow = look | gap | {"arrowstyle": "-|>", "mutation_scale": 7, "alpha": 0.6 * ink}
-            ax.annotate("", end, start, arrowprops=arrow, zorder=1)
-        shown = " + ".join(word for word, flag in zip(words, flags, strict=True) if flag)
-        (handles["sees everything" if all(flags) else f"sees {shown}"],) = ax.plot([], [], **look)
-    return handles
+    def _name_nodes(self) -> None:
+        """Names as short as 17 stand inside their nodes, and others beside them, hubs first."""
+        names = sorted(self.graph, key=self.graph.degree, reverse=True)
+        if all(len(str(name)) <= 2 and str(name).isascii() for name in names):
+            centred = {"ha": "center", "va": "center_baseline", "size": min(self.radius * 1.2, 10)}
+            for name in names:
+                ink = style.ink_on(self._shades.get(name, 1))
+                self.ax.text(*self.place[name], style.text(name), color=ink, **centred)
+            return
+        words, points = [style.text(name, 16) for name in names], [self.place[n] for n in names]
+        lines = [(self.place[u], self.place[v]) for u, v in self.graph.edges]
+        labels.name_points(self.ax, words, points, self.radius, lines=lines)

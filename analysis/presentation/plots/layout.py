@@ -6,7 +6,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-SPRINGS_UP_TO = 400  # nodes
+SPRINGS_UP_TO, SPREAD_UP_TO = 400, 5000  # nodes
 WIDTH = 1.4  # of the picture, over its height
 
 
@@ -14,14 +14,15 @@ def layout(graph: nx.Graph) -> dict[Hashable, Any]:
     """Each connected part gets a square by its size, so that loners cannot squash the rest."""
     order = {name: i for i, name in enumerate(graph)}
     parts = sorted(nx.connected_components(graph), key=len, reverse=True)
-    height = max(len(parts[0]), len(graph) / WIDTH) ** 0.5
+    sides = [len(part) ** 0.5 - 0.4 for part in parts]  # A loner needs less room than its share.
+    height = max(sides[0], (sum(side**2 for side in sides) / WIDTH) ** 0.5)
     place: dict[Hashable, Any] = {}
     left = top = right = 0.0
-    for part in parts:  # The squares fill columns, from the left.
-        names, side = sorted(part, key=order.__getitem__), len(part) ** 0.5
+    for part, side in zip(parts, sides, strict=True):  # The squares fill columns, from the left.
+        names = sorted(part, key=order.__getitem__)
         if top + side > height + 1e-9:
             left, top = right, 0.0
-        xy = _of_connected(graph, names) * (side - 0.8) / 2
+        xy = _spread(_of_connected(graph, names)) * (side - 0.5) / 2
         place |= zip(names, xy + np.array([left + side / 2, -top - side / 2]), strict=True)
         top, right = top + side, max(right, left + side)
     return place
@@ -47,3 +48,18 @@ def _of_connected(whole: nx.Graph, names: list[Hashable]) -> np.ndarray:
     xy = np.linalg.svd(centred, full_matrices=False).U[:, :2]
     xy = xy / xy.std() + rng.normal(0, 0.08, xy.shape)
     return nx.rescale_layout(np.tanh(xy / 3))  # A few distant nodes are drawn in.
+
+
+def _spread(xy: np.ndarray) -> np.ndarray:
+    """Push apart the nodes that would cover each other, as hubs and their followers do."""
+    if not 3 <= len(xy) <= SPREAD_UP_TO:
+        return xy
+    from scipy.spatial import KDTree
+
+    room = 1.15 / len(xy) ** 0.5  # An even grid would leave 2 over that root.
+    xy = xy + np.random.default_rng(0).normal(0, 1e-6, xy.shape)  # No two may be at one point.
+    for _ in range(40):
+        distances, nearest = KDTree(xy).query(xy, range(2, min(len(xy), 6) + 1))
+        away = (xy[:, None] - xy[nearest]) / distances[..., None]
+        xy = xy + 0.4 * (away * (room - distances).clip(min=0)[..., None]).sum(axis=1)
+    return nx.rescale_layout(xy)

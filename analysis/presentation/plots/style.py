@@ -1,38 +1,26 @@
-"""What all plots share. Colour is never the only cue, and a user's name is never mathematics."""
+"""How data looks. Colour is never the only cue, and a user's name is never mathematics."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
-from typing import IO, Any
-
-import numpy as np
+import functools
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import freeriding as fr
+from freeriding.results.result import LABEL
 
 Axes = Any  # matplotlib's, which takes half a second to import
+Look = dict[str, Any]  # options of matplotlib's `plot`
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart
 COLOURS = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"
 DASHES = "-", "--", "-.", ":"
 MARKERS = "osD^v"
+GREY = "#666666"
 USUAL_ROLES = "explorer", "rider"
-LEGEND_ENTRIES = 12
-MOST_MARKS = 20
-
-
-def new_axes() -> Axes:
-    from matplotlib import pyplot
-
-    _, ax = pyplot.subplots(figsize=(6.4, 4), layout="constrained")
-    ax.spines[["top", "right"]].set_visible(False)
-    return ax
-
-
-def save_plot(ax: Axes, file: Path | IO[bytes]) -> None:
-    """Write the axes' figure as a PNG, and close it."""
-    from matplotlib import pyplot
-
-    ax.figure.savefig(file, format="png", dpi=150)
-    pyplot.close(ax.figure)
+# Matplotlib's own font has no Chinese, Japanese or Korean. Linux, macOS and Windows have these.
+FALLBACK_FONTS = (
+    *("Noto Sans CJK SC", "Noto Sans CJK JP", "WenQuanYi Micro Hei", "Droid Sans Fallback"),
+    *("Hiragino Sans GB", "Arial Unicode MS", "Microsoft YaHei", "Yu Gothic", "Malgun Gothic"),
+)
 
 
 def role_styles(roles: Iterable[str]) -> dict[str, int]:
@@ -47,7 +35,7 @@ def role_styles(roles: Iterable[str]) -> dict[str, int]:
     return {role: i for i, role in enumerate(ordered) if role in present}
 
 
-def line(i: int) -> dict[str, Any]:
+def line(i: int) -> Look:
     return {"color": COLOURS[i % len(COLOURS)], "linestyle": DASHES[i % len(DASHES)]}
 
 
@@ -55,44 +43,62 @@ def marker(i: int) -> str:
     return MARKERS[i % len(MARKERS)]
 
 
-def reach(table: Any, name: str = "mean") -> list[Any]:
-    """How far each interval runs below and above its estimate, as `errorbar` takes it."""
-    prefix = "" if name == "mean" else f"{name}_"
-    return [table[name] - table[f"{prefix}low"], table[f"{prefix}high"] - table[name]]
+def other_line(i: int) -> Look:
+    """For what is not a role. The colours of explorers and riders are the last to be used."""
+    return line(i) | {"color": line(i + len(USUAL_ROLES))["color"]}
 
 
-def band(ax: Axes, x: Any, low: Any, high: Any, i: int) -> None:
-    ax.fill_between(x, low, high, color=line(i)["color"], alpha=0.2, linewidth=0)
+def band(ax: Axes, x: Any, low: Any, high: Any, look: Look) -> None:
+    ax.fill_between(x, low, high, color=look["color"], alpha=0.2, linewidth=0)
 
 
-def time_axis(ax: Axes, changes: Sequence[int]) -> None:
-    """Log time would squeeze all that follows a change of the arms into a corner."""
-    ax.set_xscale("linear" if changes else "log")
-    for t in changes if len(changes) <= MOST_MARKS else ():
-        ax.axvline(t - 1, color="grey", linestyle=":", linewidth=1)
+def ink_on(shade: float) -> str:
+    """The colour of text that can be read on this shade of cividis, from 0 to 1."""
+    return "white" if shade < 0.5 else "black"
+
+
+def spelt(value: Any) -> str:
+    """As `str`, but 7.0 is 7."""
+    return f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
 def text(name: Any, most: int = 40) -> str:
-    words = str(name)
+    words = spelt(name)
     return (words if len(words) <= most else words[: most - 1] + "…").replace("$", r"\$")
 
 
-def legend(ax: Axes, handles: Mapping[Any, Any], **options: Any) -> None:
-    if 0 < len(handles) <= LEGEND_ENTRIES:
-        ax.legend(handles.values(), map(text, handles), frameon=False, fontsize="small", **options)
+def column_name(column: str) -> str:
+    return text(column.removeprefix(LABEL))
 
 
-def caption(ax: Axes, words: str) -> None:
-    ax.set_title(words, fontsize="small", loc="right")
+def described(values: Mapping[str, Any]) -> str:
+    """Such as "rider, delay=7". A role or a name speaks for itself, and other values do not."""
+    parts = [
+        ("" if column in ("role", "agent", "town") else f"{column_name(column)}=") + text(value, 30)
+        for column, value in values.items()
+    ]
+    return (", " if len("".join(parts)) <= 22 else ",\n").join(parts)
 
 
-def ticks(axis: Any, names: Iterable[Any], most: int = 12) -> None:
-    """Names at 0, 1, 2 …, thinned where there are many."""
-    listed = list(names)
-    places = np.arange(0, len(listed), -(-len(listed) // most))
-    axis.set_ticks(places, [text(listed[i], 24) for i in places])
-    if axis.axis_name == "x" and sum(len(str(listed[i])) for i in places) > 50:
-        axis.set_tick_params(rotation=30)
+def with_unit(what: str, unit: str | None, is_log: bool = False) -> str:
+    """Such as "mean regret (stars, log scale)". Long brackets get a line of their own."""
+    if not (brackets := ", ".join(filter(None, [text(unit or ""), "log scale" * is_log]))):
+        return what
+    return what + (" " if len(what + brackets) <= 32 else "\n") + f"({brackets})"
+
+
+def add_fallback_fonts(words: Any) -> None:
+    """Let a matplotlib `Text` take from other fonts the characters that its own lacks."""
+    if not words.get_text().isascii():
+        words.set_family(list(dict.fromkeys([*words.get_family(), *_installed(FALLBACK_FONTS)])))
+
+
+@functools.cache
+def _installed(fonts: tuple[str, ...]) -> list[str]:
+    """Matplotlib would complain of each font that is missing."""
+    from matplotlib.font_manager import get_font_names
+
+    return sorted(set(fonts).intersection(get_font_names()), key=fonts.index)
 
 
 def require_one_town(result: fr.Result) -> None:
