@@ -61,7 +61,7 @@ def headline(result: fr.Result) -> Iterator[str]:
         yield f"The headline, {name}, cannot be given: {error}"
         return
     for i, row in enumerate(table.to_dict("records")):
-        cell = _where(row, result.town_columns)
+        cell = where(row, result.town_columns)
         if name == "consensus":
             what = (
                 f"Consensus: all agents ended on a best arm in {row['mean']:.1%} of the "
@@ -124,16 +124,16 @@ def _across_cells(result: fr.Result, roles: pd.DataFrame) -> Iterator[str]:
     order = roles.groupby("role")["mean"].mean().sort_values(ascending=False).index
     for role in order[:MOST_ROLES]:
         ends = roles[roles.role == role].sort_values("mean", kind="stable").iloc[[0, -1]]
-        where = [_where(row, result.cell_columns) for row in ends.to_dict("records")]
+        at = [where(row, result.cell_columns) for row in ends.to_dict("records")]
         least, most = (f"{mean} (95% interval: {bounds})" for mean, bounds in in_words(ends))
         if least == most:
             yield f"An agent in the role {role} paid {most} in every cell."
         else:
             yield (
-                f"An agent in the role {role} paid from {least} at {where[0]}, "
-                f"to {most} at {where[1]}."
+                f"An agent in the role {role} paid from {least} at {at[0]}, to {most} at {at[1]}."
             )
 
 
-def _where(row: Mapping[str, Any], columns: list[str]) -> str:
+def where(row: Mapping[str, Any], columns: list[str]) -> str:
+    """A cell of a sweep, such as "delay=7, sees=actions"."""
     return ", ".join(f"{column.removeprefix(LABEL)}={row[column]}" for column in columns)

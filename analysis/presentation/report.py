@@ -3,6 +3,7 @@
 import base64
 import inspect
 import io
+import json
 import os
 import shlex
 import warnings
@@ -204,7 +205,8 @@ def _pictures(result: fr.Result) -> dict[str, Any]:
     axes = {"A line that levels off has stopped paying.": plots.plot_regret(result)}
     town, which = result, ""
     if isinstance(result, fr.Sweep):
-        town, which = cell(result), " This is the sweep's first town."
+        town, first = cell(result), result.cells[0]["labels"]
+        which = f" This is the town with {brief.where(first, list(first))}." * bool(first)
     if varied(result):
         axes = {"Regret across the sweep. Lower is better.": plots.plot_sweep(result)} | axes
     if len(town.edges):
@@ -261,4 +263,6 @@ def command(result: fr.Result) -> str | None:
 
 
 def _typed(value: Any) -> str:
+    if isinstance(value, list | tuple) and all(isinstance(item, str) for item in value):
+        return json.dumps(value, ensure_ascii=False)  # Its quotes need no escaping in a shell.
     return str(list(value) if isinstance(value, tuple) else value)

@@ -40,11 +40,13 @@ def plot_advice(answer: fr.Answer, *, positions: graph.Positions = None, ax: Axe
         spots, shift = [place[name] for name in steps.agent], (radius + 8, -radius - 8)
         for spot in spots:
             ax.plot(*spot, ms=max(9, 3 * radius), **look)
+            drawing.clearance = 1.5 * radius
         meaning, names = "should explore", [style.text(name, 16) for name in steps.agent]
     else:
         is_cut, spots, shift, names = facts["kind"] == "cut_edges", [], (0, 0), []
         look |= {"linewidth": 2, "linestyle": ":" if is_cut else "-"}
-        head, sign = ("<|-|>", " ↔ ") if facts["mutual"] else ("-|>", " → ")
+        head, sign = ("<|-|>", "↔ ") if facts["mutual"] else ("-|>", "→ ")
+        sign = ("\n" if len(steps) <= MOST_CALLOUTS / 2 else " ") + sign  # Narrow ones leave room.
         for ends in zip(steps.observer, steps.observed, strict=True):
             start, end = (np.array(place[name]) for name in ends)
             arrow = look | {"arrowstyle": head, "shrinkA": radius, "shrinkB": radius}
@@ -81,4 +83,4 @@ def _call_out(ax: Axes, spots: list[Any], names: list[str]) -> None:
     line = {"arrowstyle": "-", "color": COLOUR, "linewidth": 0.6, "relpos": (1, 0.5)}
     for i, height in zip(order, np.linspace(0, 1, len(spots) + 2)[1:], strict=False):
         where = {"xytext": (0, height), "textcoords": "axes fraction", "ha": "right"}
-        ax.annotate(f"step {i + 1}: {names[i]}", spots[i], arrowprops=line, **where, **BADGE)
+        ax.annotate(f"{i + 1}: {names[i]}", spots[i], arrowprops=line, **where, **BADGE)

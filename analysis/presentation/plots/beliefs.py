@@ -65,7 +65,7 @@ def plot_state(
             if truth:
                 rows = arms[(arms.agent == agent) & arms.arm.isin([names[item]])]
                 _draw_truth(panel, rows, result.manifest["horizon"], looks[item]["color"])
-        whose = style.text(f"{agent} ({roles[agent]})", 26)
+        whose = style.with_role(agent, roles[agent], 12)
         panel.set_title(whose, fontsize="medium")
 
     x, marks = scales.time_axis(panels, changes(arms))

@@ -10,7 +10,7 @@ from freeriding.analysis.presentation.plots import style
 from freeriding.analysis.presentation.plots.style import Axes
 from freeriding.model.network import SHOWN
 
-MOST_EDGES, MOST_ARROWS, MOST_DELAYS = 5000, 200, 3
+MOST_EDGES, MOST_ARROWS, MOST_DELAYS, MOST_KINDS = 5000, 200, 3, 6
 ARROWS = "An arrow points from the observer at whom it watches."
 
 
@@ -69,4 +69,7 @@ def _kinds(edges: pd.DataFrame) -> list[str]:
             return f"{sees}, {delays[0]:g} to {delays[-1]:g} rounds late"
         return f"{sees}, {edge.delay:g} round{'s' * (edge.delay != 1)} late"
 
-    return [kind(edge) for edge in edges.itertuples()]
+    kinds = pd.Series([kind(edge) for edge in edges.itertuples()])
+    if kinds.nunique() > MOST_KINDS:
+        kinds = kinds.where(kinds.isin(kinds.value_counts().index[: MOST_KINDS - 1]), "other edges")
+    return kinds.tolist()

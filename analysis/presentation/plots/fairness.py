@@ -97,12 +97,13 @@ def plot_game(game: fr.Answer, *, ax: Axes = None) -> Axes:
         rows, look = game.payoffs[game.payoffs.strategy == strategy], style.line(i)
         look |= {"marker": style.marker(i), "ms": 5 if len(rows) <= 30 else 2.5}
         look |= {"linewidth": 2} if is_counted else {"linestyle": "", "alpha": 0.7}
-        (legend[style.USUAL_ROLES[i]],) = ax.plot(rows.explorers, rows.regret, **look)
+        aside = 0 if is_counted else (i - 0.5) / 4  # Else the riders would cover the explorers.
+        (legend[style.USUAL_ROLES[i]],) = ax.plot(rows.explorers + aside, rows.regret, **look)
         if is_counted:
             style.band(ax, rows.explorers, rows.regret_low, rows.regret_high, look)
-    for row in game.equilibria.itertuples():
+    for row in game.equilibria.drop_duplicates(["explorers", "equilibrium"]).itertuples():
         is_sure = row.equilibrium == "yes"
-        legend["equilibrium" if is_sure else "equilibrium,\nundecided"] = ax.axvline(
+        legend["equilibrium" if is_sure else "perhaps an\nequilibrium"] = ax.axvline(
             row.explorers, color="black", linewidth=1, linestyle="-" if is_sure else ":", zorder=1
         )
     # This one is wide, so that an equilibrium in the same place shows within it.

@@ -8,15 +8,17 @@ from typing import IO, Any
 
 import numpy as np
 
-from freeriding.analysis.presentation.plots import style
+from freeriding.analysis.presentation.plots import fonts, style
 from freeriding.analysis.presentation.plots.style import Axes
 
 # The figure is small so that its text is large, on a slide or on a page.
 WIDTH, HEIGHT, DPI = 6.0, 4.0, 160
-LEGEND_ENTRIES = 12
+LEGEND_ENTRIES = 18
+LINE = 0.19  # inches, for a row of a legend
 COLUMNS, USUAL_PANELS, MOST_PANELS = 3, 6, 36
 RIGHT = {"loc": "upper left", "bbox_to_anchor": (1.01, 1)}  # Here a legend covers no data.
-BELOW = {"loc": "upper center", "bbox_to_anchor": (0.5, 0)}
+BELOW = {"loc": "upper center", "bbox_to_anchor": (0.5, 0)}  # for axes without ticks
+UNDER = {"loc": "outside lower center"}  # the whole figure
 
 
 def new_axes() -> Axes:
@@ -30,7 +32,7 @@ def new_panels(count: int) -> list[Axes]:
 
     columns = 2 if count == 4 else min(count, max(COLUMNS, math.isqrt(count)))
     rows = math.ceil(count / columns)
-    size = max(WIDTH, 1.9 * columns + 2.4 + 0.8 * (columns == 2)), max(HEIGHT, 1.9 * rows + 1)
+    size = max(WIDTH, 1.8 * columns + 0.8), max(HEIGHT, 1.8 * rows + 1.4)
     figure, grid = pyplot.subplots(
         rows, columns, sharex=True, sharey=True, squeeze=False, figsize=size
     )
@@ -64,39 +66,46 @@ def explain(
     """Put the words around a plot, once its data is drawn. Gives the first panel.
 
     notes: sentences for a footnote. Empty ones are passed over.
-    where: the legend's place, if there is one panel.
+    where: the legend's place, if there is one panel. Under several, it follows the footnote.
     """
     from matplotlib.text import Text
 
     ax, figure = panels[0], panels[0].figure
-    footnote = _wrapped(list(filter(None, notes)), 70 if len(panels) == 1 else 100)
+    footnote = _wrapped(list(filter(None, notes)), 70)
     quiet = {"fontsize": "small", "color": style.GREY}
     if len(panels) == 1:
         ax.set(title=title, xlabel=x, ylabel=y)
-        key = _legend(ax, legend, where)
+        key = _legend(figure if UNDER.items() <= where.items() else ax, legend, where)
         lowest = key if key and BELOW.items() <= where.items() else ax.xaxis.label
         under = {"xycoords": ("axes fraction", lowest), "textcoords": "offset points"}
-        ax.annotate(footnote, (0.5, 0), (0, -5), ha="center", va="top", **under, **quiet)
+        for earlier in [words for words in ax.texts if words.get_gid() == "footnote"]:
+            earlier.remove()  # A user may draw two results on the same axes.
+        look = {"ha": "center", "va": "top", "gid": "footnote"}
+        ax.annotate(footnote, (0.5, 0), (0, -5), **look, **under, **quiet)
     else:
         figure.suptitle(title)
         figure.supylabel(y, fontsize="medium", multialignment="center")
-        figure.supxlabel(footnote, **quiet)
         for panel in panels[-ax.get_gridspec().ncols :]:
             panel.set_xlabel(x)
-        _legend(figure, legend, {"loc": "outside right center"})
+        # Matplotlib would draw a figure's footnote and its legend over each other.
+        where = UNDER | in_columns(legend or ()) | {"title": footnote}
+        if key := _legend(figure, legend, where):
+            key.get_title().set(multialignment="center", **quiet)
+        else:
+            figure.supxlabel(footnote, **quiet)
     for words in figure.findobj(Text):
-        style.add_fallback_fonts(words)
+        fonts.add_fallbacks(words)
     return ax
 
 
-def below(entries: Iterable[str]) -> dict[str, Any]:
-    """The place of a legend under the axes, in as many columns as fit."""
+def in_columns(entries: Iterable[str], room: int = 80) -> dict[str, Any]:
+    """The options that spread a legend over as many columns as fit in `room` letters."""
     lengths = np.array([len(entry) + 7 for entry in entries])  # A sample is as wide as 7 letters.
 
     def width(columns: int) -> int:
         return sum(part.max(initial=0) for part in np.array_split(lengths, columns))
 
-    return BELOW | {"ncols": next((n for n in (4, 3, 2) if width(n) <= 60), 1), "columnspacing": 1}
+    return {"ncols": next((n for n in (4, 3, 2) if width(n) <= room), 1), "columnspacing": 1}
 
 
 def _wrapped(sentences: list[str], width: int) -> str:

@@ -21,7 +21,8 @@ Positions = Mapping[Hashable, Any] | None
 NAMED_UP_TO, WHOLE_UP_TO, EXCERPT = 40, 5000, 1000  # nodes
 LAID_OUT_UP_TO = 30_000  # edges
 HEIGHT = 5.0  # inches
-AREAS = {"s": 0.85, "D": 0.7, "^": 1.3, "v": 1.3}  # so that each shape looks as large as a circle
+SHAPES = style.MARKERS + "PX*<>"  # Colour is taken by regret, so roles need more shapes here.
+AREAS = {"s": 0.85, "D": 0.7, "*": 2} | dict.fromkeys("^v<>", 1.3)  # to look as large as a circle
 
 
 def plot_graph(result: fr.Result, *, positions: Positions = None, ax: Axes = None) -> Axes:
@@ -61,15 +62,18 @@ class Drawing:
         self.radius = float(np.clip(31 / len(self.graph) ** 0.42, 1, 11))  # in points
         self.legend: dict[str, Any] = {}
         self._shades: dict[Hashable, float] = {}
+        self.clearance = self.radius  # between a node's centre and any name
+        self.notes: list[str] = []
         self._draw_nodes(result, agents)
-        kinds, self.notes = draw_edges(ax, edges, self.place, self.radius, ink)
+        kinds, notes = draw_edges(ax, edges, self.place, self.radius, ink)
         self.legend |= kinds
+        self.notes += notes
         ax.margins(0.07 if len(self.graph) > 10 else 0.15)
         ax.set(xticks=[], yticks=[], frame_on=False)
 
     def finish(self, title: str, notes: Iterable[str] = ()) -> Axes:
         """Add the words around it, and the nodes' names if there is room."""
-        notes, where = [*notes, *self.notes], frame.below(self.legend)
+        notes, where = [*notes, *self.notes], frame.BELOW | frame.in_columns(self.legend, 60)
         frame.explain([self.ax], title, notes=notes, legend=self.legend, where=where)
         if len(self.graph) <= NAMED_UP_TO:
             self._name_nodes()
@@ -86,13 +90,17 @@ class Drawing:
         look: dict[str, Any] = {"zorder": 2, "edgecolors": "black", "linewidths": self.radius / 14}
         area = (2 * self.radius) ** 2
         shapes = style.role_styles(result.agents.role)
-        for role, i in shapes.items():
-            rows = agents[agents.role == role]
+        is_shaped = max(shapes.values()) < len(SHAPES)
+        self.notes.append("There are too many roles to give each a shape." * (not is_shaped))
+        groups = {"": agents}
+        if is_shaped:
+            groups = {role: agents[agents.role == role] for role in shapes}
+        for role, rows in groups.items():
             xy = np.reshape([self.place[name] for name in rows.agent], (-1, 2)).T
-            marker = style.marker(i)
+            marker = SHAPES[shapes.get(role, 0)]
             shape = {"marker": marker, "s": area * AREAS.get(marker, 1)}
             dots = ax.scatter(*xy, c=rows.regret, cmap="cividis", norm=norm, **shape, **look)
-            if len(shapes) <= len(style.MARKERS):  # Beyond that the shapes repeat, and mean little.
+            if is_shaped:
                 (self.legend[style.text(role, 24)],) = ax.plot([], [], marker, color=style.GREY)
         self._shades = dict(zip(agents.agent, norm(agents.regret.to_numpy()), strict=True))
         if boards := [name for name in self.graph if name not in self._shades]:
@@ -114,4 +122,4 @@ class Drawing:
             return
         words, points = [style.text(name, 16) for name in names], [self.place[n] for n in names]
         lines = [(self.place[u], self.place[v]) for u, v in self.graph.edges]
-        labels.name_points(self.ax, words, points, self.radius, lines=lines)
+        labels.name_points(self.ax, words, points, self.clearance, lines=lines)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from freeriding.analysis.presentation.plots import style
+from freeriding.analysis.presentation.plots import fonts
 from freeriding.analysis.presentation.plots.style import Axes
 
 # Above, below, right and left, and then the corners.
@@ -50,7 +50,7 @@ def name_points(
     look["path_effects"] = [withStroke(linewidth=2.5, foreground="white")]
     for name, point, centre in zip(names, points, centres, strict=False):
         label = ax.annotate(name, point, (0, 0), textcoords="offset points", **look)
-        style.add_fallback_fonts(label)
+        fonts.add_fallbacks(label)
         half = np.diff(_box(label), axis=0) / per_point / 2 + 0.5
         shifts = sides * (gaps + half)
         low, high = centre + shifts - half, centre + shifts + half

@@ -34,6 +34,9 @@ def _of_connected(whole: nx.Graph, names: list[Hashable]) -> np.ndarray:
         return np.array([[0, 0]] if len(names) == 1 else [[-1, 0], [1, 0]])
     graph = nx.empty_graph(names)
     graph.add_edges_from(whole.edges(names))
+    if max(degree for _, degree in graph.degree) <= 2:  # A chain curls up, to fill its square.
+        ring = nx.circular_layout(list(nx.dfs_preorder_nodes(graph, min(graph, key=graph.degree))))
+        return np.array([ring[name] for name in names], float)
     if len(names) <= SPRINGS_UP_TO / 4:
         return np.array(list(nx.kamada_kawai_layout(graph).values()))  # which keeps nodes apart
     if len(names) <= SPRINGS_UP_TO:

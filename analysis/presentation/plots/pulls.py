@@ -8,7 +8,7 @@ from freeriding.analysis.measures.phases import changes
 from freeriding.analysis.presentation.plots import frame, scales, style
 from freeriding.analysis.presentation.plots.style import Axes
 
-ROWS, COLUMNS = 400, 1000  # of the picture, at the most
+ROWS, COLUMNS = 400, 500  # at the most, so that each has a pixel and no pull is skipped
 NAMED_UP_TO = 16  # agents
 
 
@@ -44,12 +44,13 @@ def plot_pulls(result: fr.Result, *, rep: int = 0, ax: Axes = None) -> Axes:
     ax.figure.colorbar(image, ax=ax, label=lost)
     if len(agents) <= NAMED_UP_TO:
         pairs = zip(agents.agent, agents.role, strict=True)
-        names = [f"{style.text(name, 14)} ({style.text(role, 14)})" for name, role in pairs]
+        names = [style.with_role(name, role, 14) for name, role in pairs]
         ax.set_yticks(range(len(agents)), names)
         ax.hlines(np.arange(len(agents) - 1) + 0.5, *extent[:2], color="white", linewidth=1.5)
     else:
         places = pd.Series(range(len(agents))).groupby(agents.role.to_numpy())
-        ax.set_yticks(places.mean(), map(style.text, places.mean().index))
+        ticks = _apart(places.mean()[places.size().sort_values(ascending=False).index], len(agents))
+        ax.set_yticks(list(ticks), [style.text(role, 20) for role in ticks.values()])
         ax.hlines(places.min()[1:] - 0.5, *extent[:2], color="black", linewidth=0.8)
     scales.plain_ticks(ax.xaxis)
     notes = [
@@ -59,3 +60,12 @@ def plot_pulls(result: fr.Result, *, rep: int = 0, ax: Axes = None) -> Axes:
     ]
     y = "" if len(agents) <= NAMED_UP_TO else f"{len(agents):,} agents, by role"
     return frame.explain([ax], "Who pulled a worse arm, and when", x="round", y=y, notes=notes)
+
+
+def _apart(middles: pd.Series, rows: int) -> dict[float, str]:
+    """The roles by their places, without any whose name would cover that of an earlier one."""
+    ticks: dict[float, str] = {}
+    for role, middle in middles.items():
+        if all(abs(middle - other) > rows / 20 for other in ticks):
+            ticks[middle] = role
+    return ticks

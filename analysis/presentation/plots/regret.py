@@ -2,11 +2,11 @@
 
 import freeriding as fr
 from freeriding.analysis.measures.cells import varied
-from freeriding.analysis.measures.groups import By, checked
+from freeriding.analysis.measures.groups import By
 from freeriding.analysis.measures.phases import changes
 from freeriding.analysis.measures.summary import summary
 from freeriding.analysis.presentation.plots import frame, scales, style
-from freeriding.analysis.presentation.plots.selection import Only, column_of, selected, told
+from freeriding.analysis.presentation.plots.selection import Only, selected, told, with_facet
 from freeriding.analysis.presentation.plots.series import Chart, measured
 from freeriding.analysis.presentation.plots.style import Axes
 
@@ -30,10 +30,7 @@ def plot_regret(
     log_x: by default true, unless the arms change.
     log_y: by default true only if the highest line would flatten two others.
     """
-    cells, groups = varied(result), checked(by, result.agents)
-    facet = facet and column_of(result, facet)
-    if facet and facet not in [*groups, *cells]:
-        groups = [*groups, facet]
+    cells, (groups, facet) = varied(result), with_facet(result, by, facet)
     table = summary(selected(result, only), by=groups, t="all", value=value, level=level)
     table = table.sort_values("t", kind="stable")
     chart, legend = Chart(table, groups, cells, facet, ax), {}
@@ -46,8 +43,6 @@ def plot_regret(
 
     x, marks = scales.time_axis(chart.panels, changes(result.arms), log_x)
     is_log = chart.scale_y(table.drop_duplicates([*groups, *cells], keep="last"), log_y)
-    # Regret only rises, so the upper left corner is free for a short legend.
-    is_short = len(legend) <= 4 and not any("\n" in name for name in legend)
     return frame.explain(
         chart.panels,
         f"{value.replace('_', ' ').capitalize()} over time",
@@ -55,5 +50,6 @@ def plot_regret(
         y=measured(result, groups, value, is_log),
         notes=[chart.footnote(result, level, "Bands"), marks, told(only, [*groups, *cells])],
         legend=legend,
-        where={"loc": "best" if is_log else "upper left"} if is_short else frame.RIGHT,
+        # Regret only rises, so on a linear scale the upper left corner is free.
+        where=chart.legend_place(legend, "best" if is_log else "upper left"),
     )

@@ -72,7 +72,8 @@ def plain_ticks(axis: Any, most: int = 6) -> None:
             ticker.LogLocator(subs=(1, 2, 5)) if is_short else ticker.LogLocator(numticks=most + 1)
         )
     elif axis.get_scale() == "linear":
-        axis.set_major_locator(ticker.MaxNLocator(most, integer=True, steps=[1, 2, 5, 10]))
+        whole = ticker.MaxNLocator(most, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
+        axis.set_major_locator(whole)
     axis.set_major_formatter(PLAIN)
     axis.set_minor_locator(ticker.NullLocator())
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import freeriding as fr
 from freeriding.analysis.measures.cells import label_of, varied
+from freeriding.analysis.measures.groups import By, checked
 from freeriding.analysis.presentation.plots import style
 from freeriding.errors import unknown
 from freeriding.results.result import LABEL
@@ -19,6 +20,13 @@ def column_of(result: fr.Result, name: str) -> str:
         return LABEL + name
     columns = result.agents.columns.difference(result.town_columns, sort=False)
     return fr.checks.in_any_case("column", name, [*columns, *result.varied, *varied(result)])
+
+
+def with_facet(result: fr.Result, by: By, facet: str | None) -> tuple[list[str], str | None]:
+    """The columns to group agents by, which must include the facet's, and the facet's column."""
+    cells, groups = varied(result), checked(by, result.agents)
+    column = column_of(result, facet) if facet else None
+    return [*groups, column] if column and column not in [*groups, *cells] else groups, column
 
 
 def selected(result: fr.Result, only: Only) -> fr.Result:

@@ -1,10 +1,10 @@
 """How data looks. Colour is never the only cue, and a user's name is never mathematics."""
 
-import functools
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import freeriding as fr
+from freeriding.analysis.presentation.plots import fonts
 from freeriding.results.result import LABEL
 
 Axes = Any  # matplotlib's, which takes half a second to import
@@ -16,11 +16,6 @@ DASHES = "-", "--", "-.", ":"
 MARKERS = "osD^v"
 GREY = "#666666"
 USUAL_ROLES = "explorer", "rider"
-# Matplotlib's own font has no Chinese, Japanese or Korean. Linux, macOS and Windows have these.
-FALLBACK_FONTS = (
-    *("Noto Sans CJK SC", "Noto Sans CJK JP", "WenQuanYi Micro Hei", "Droid Sans Fallback"),
-    *("Hiragino Sans GB", "Arial Unicode MS", "Microsoft YaHei", "Yu Gothic", "Malgun Gothic"),
-)
 
 
 def role_styles(roles: Iterable[str]) -> dict[str, int]:
@@ -63,8 +58,16 @@ def spelt(value: Any) -> str:
 
 
 def text(name: Any, most: int = 40) -> str:
-    words = spelt(name)
-    return (words if len(words) <= most else words[: most - 1] + "…").replace("$", r"\$")
+    """A user's words, safe to draw. Long ones lose their middle, as paths differ at the end."""
+    words, head = fonts.legible(spelt(name)), most // 3
+    if len(words) > most:
+        words = words[:head] + "…" + words[head + 1 - most :]
+    return words.replace("$", r"\$")
+
+
+def with_role(name: Any, role: str, most: int) -> str:
+    """Such as "ann (rider)". An agent that is named after its role is not named twice."""
+    return text(name, most) + f" ({text(role, most)})" * (str(name) != role)
 
 
 def column_name(column: str) -> str:
@@ -73,11 +76,10 @@ def column_name(column: str) -> str:
 
 def described(values: Mapping[str, Any]) -> str:
     """Such as "rider, delay=7". A role or a name speaks for itself, and other values do not."""
-    parts = [
-        ("" if column in ("role", "agent", "town") else f"{column_name(column)}=") + text(value, 30)
+    return ", ".join(
+        ("" if column in ("role", "agent", "town") else f"{column_name(column)}=") + text(value, 28)
         for column, value in values.items()
-    ]
-    return (", " if len("".join(parts)) <= 22 else ",\n").join(parts)
+    )
 
 
 def with_unit(what: str, unit: str | None, is_log: bool = False) -> str:
@@ -85,20 +87,6 @@ def with_unit(what: str, unit: str | None, is_log: bool = False) -> str:
     if not (brackets := ", ".join(filter(None, [text(unit or ""), "log scale" * is_log]))):
         return what
     return what + (" " if len(what + brackets) <= 32 else "\n") + f"({brackets})"
-
-
-def add_fallback_fonts(words: Any) -> None:
-    """Let a matplotlib `Text` take from other fonts the characters that its own lacks."""
-    if not words.get_text().isascii():
-        words.set_family(list(dict.fromkeys([*words.get_family(), *_installed(FALLBACK_FONTS)])))
-
-
-@functools.cache
-def _installed(fonts: tuple[str, ...]) -> list[str]:
-    """Matplotlib would complain of each font that is missing."""
-    from matplotlib.font_manager import get_font_names
-
-    return sorted(set(fonts).intersection(get_font_names()), key=fonts.index)
 
 
 def require_one_town(result: fr.Result) -> None:

@@ -5,12 +5,12 @@ import pandas as pd
 
 import freeriding as fr
 from freeriding.analysis.measures.cells import varied
-from freeriding.analysis.measures.groups import By, checked
+from freeriding.analysis.measures.groups import By
 from freeriding.analysis.measures.intervals import plain
 from freeriding.analysis.measures.summary import summary
 from freeriding.analysis.presentation.brief import after
 from freeriding.analysis.presentation.plots import frame, scales, style
-from freeriding.analysis.presentation.plots.selection import selected
+from freeriding.analysis.presentation.plots.selection import Only, selected, told, with_facet
 from freeriding.analysis.presentation.plots.series import Chart, measured
 from freeriding.analysis.presentation.plots.style import Axes
 
@@ -22,6 +22,8 @@ def plot_sweep(
     x: str | None = None,
     *,
     by: By = "role",
+    only: Only = None,
+    facet: str | None = None,
     heat: bool = False,
     role: str | None = None,
     log_y: bool | None = None,
@@ -32,29 +34,34 @@ def plot_sweep(
     """Regret at the horizon against the parameter `x`, by default the one with the most values.
 
     heat: draw a map of one `role`, by default rider, with the other parameters down its side.
-    log_y: by default true only if the highest line would flatten two others.
+    only, facet, log_y: as for `plot_regret`. A map has neither panels nor a log scale.
     """
     if not (cells := varied(result)):
         raise fr.FreeridingError("plot_sweep takes a sweep that varies a parameter.")
-    names, groups = result.varied, checked(by, result.agents)
+    names, (groups, facet) = result.varied, with_facet(result, by, facet)
     x = x or names[result.agents[cells].nunique().argmax()]
     along = cells[names.index(fr.checks.one_of("varied parameter", x, names))]
-    others, roles = [each for each in cells if each != along], list(result.agents.role.unique())
+    if facet == along or (heat and (facet or log_y)):
+        raise fr.FreeridingError("A facet cannot be x, and a heat map takes no facet or log_y.")
+    shown = selected(result, only)
+    others, roles = [each for each in cells if each != along], list(shown.agents.role.unique())
     if heat and groups == ["role"] and not role:
         role = "rider" if "rider" in roles else roles[0]
-    only = {"role": fr.checks.one_of("role", role, roles)} if role else None
-    table = summary(selected(result, only), by=groups, value=value, level=level)
+    if role:
+        shown = selected(shown, {"role": fr.checks.one_of("role", role, roles)})
+    table = summary(shown, by=groups, value=value, level=level)
+    note = told(only, [*groups, *cells])
     title = f"{value.replace('_', ' ').capitalize()} {after(result)}"
     title += f", in the role {style.text(role, 20)}" * bool(role)
-    if role and others and groups == ["role"]:  # The title names the role, so nothing else need.
+    if role and others and groups == ["role"] and facet != "role":  # The title names the role.
         groups = []
     if heat:
         ax, side = ax or frame.new_axes(), [*groups, *others]
         _heat_map(ax, table, along, side, measured(result, groups, value))
         y = ", ".join(map(style.column_name, side))
-        return frame.explain([ax], title, x=style.text(x), y=y)
+        return frame.explain([ax], title, x=style.text(x), y=y, notes=[note])
 
-    chart, legend = Chart(table, groups, others, None, ax), {}
+    chart, legend = Chart(table, groups, others, facet, ax), {}
     series, categories = list(chart.series(result.agents.role)), pd.Index(table[along].unique())
     is_numeric = table[along].dtype.kind in "if"
     slots = list(dict.fromkeys(each.name for each in series))
@@ -72,9 +79,15 @@ def plot_sweep(
         panel.set_xlim(-0.5, len(categories) - 0.5)
     if table[along].dtype.kind == "i":
         scales.plain_ticks(chart.panels[0].xaxis)
-    y = measured(result, groups, value, chart.scale_y(table, log_y))
-    notes = [chart.footnote(result, level, "Bars")]
-    return frame.explain(chart.panels, title, x=style.text(x), y=y, notes=notes, legend=legend)
+    return frame.explain(
+        chart.panels,
+        title,
+        x=style.text(x),
+        y=measured(result, groups, value, chart.scale_y(table, log_y)),
+        notes=[chart.footnote(result, level, "Bars"), note],
+        legend=legend,
+        where=chart.legend_place(legend),
+    )
 
 
 def _heat_map(ax: Axes, table: pd.DataFrame, along: str, side: list[str], what: str) -> None:
