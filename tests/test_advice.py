@@ -493,6 +493,15 @@ def test_on_the_karate_club_no_explorer_beats_three():
     assert (answer.rules.saved_high < 0).all()
 
 
+def test_the_plot_marks_no_step_after_the_advice_says_to_stop():
+    answer = ask(town([], g=GOOD, a=SILENT, b=SILENT), add_edges=2)
+    steps = answer.advice.assign(marginal_low=[9, -3], marginal_high=[9, -1])
+    stopped = fr.Answer(answer.tables | {"advice": steps}, answer.manifest)
+    for each, numbers in (answer, ["1", "2"]), (stopped, ["1"]):
+        marks = [text.get_text() for text in analysis.plot_advice(each).texts]
+        assert list(filter(str.isdigit, marks)) == numbers
+
+
 def test_a_finished_folder_gives_the_same_advice_and_its_report_opens_with_the_plot(tmp_path):
     scenario = town([], g=GOOD, **{"<b>$": SILENT})
     first, again = (ask(scenario, add_edges=1, out=tmp_path / "a") for _ in range(2))

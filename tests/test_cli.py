@@ -30,7 +30,8 @@ def test_run_prints_saves_and_never_overwrites(command, tmp_path):
     assert code == 0
     assert "95% interval" in text
     assert (saved.manifest["seed"], saved.regret.t.max(), saved.regret.rep.max()) == (5, 100, 2)
-    assert (tmp_path / "a" / "regret.png").read_bytes().startswith(b"\x89PNG")
+    for picture in "regret.png", "graph.png":
+        assert (tmp_path / "a" / picture).read_bytes().startswith(b"\x89PNG")
     assert command(*args, "--out", "a")[0] == 1
     assert [command(*args)[0] for _ in range(2)] == [0, 0]
     assert sorted(folder.name for folder in (tmp_path / "runs").iterdir()) == [

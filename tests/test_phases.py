@@ -62,7 +62,9 @@ def test_every_measure_by_hand():
     assert np.allclose(shares.exploration_share, np.divide([4, 10, 6], 20))
     assert analysis.gini(result).gini[0] == pytest.approx((2 + 6 + 4) / (3 * 44))
     assert result.agents[["best_arm", "gap"]].to_numpy().tolist() == [[0, 1]] * 3
-    picture = analysis.plot_pulls(result).images[0].get_array()
+    ax = analysis.plot_pulls(result)
+    picture = ax.images[0].get_array()
+    assert [line.get_xdata()[0] for line in ax.lines] == [4.5]
     assert picture.tolist() == [[a] * 4 + [b] * 6 for a, b in [(3, 0), (2, 1), (0, 3)]]
     assert analysis.plot_regret(result).get_xscale() == "linear"
 

@@ -43,7 +43,8 @@ def drawn(ax):
 
 def test_the_graph_is_coloured_by_regret(awkward):
     ax = drawn(analysis.plot_graph(awkward[1]))
-    assert sorted(dots.get_array()[0] for dots in ax.collections) == pytest.approx([0, 0, 6, 12])
+    regrets = sorted(dots.get_array()[0] for dots in ax.collections[:4])
+    assert regrets == pytest.approx([0, 0, 6, 12])
 
 
 def test_the_picture_of_pulls_holds_their_gaps(awkward):
@@ -53,25 +54,39 @@ def test_the_picture_of_pulls_holds_their_gaps(awkward):
 
 def test_a_sweep_as_lines_and_as_a_map(swept):
     means = analysis.summary(swept).query("role == 'rider'")["mean"].to_numpy().reshape(3, 2)
-    assert (
-        drawn(analysis.plot_sweep(swept, heat=True)).images[0].get_array().tolist()
-        == means.T.tolist()
-    )
-    lines = drawn(analysis.plot_sweep(swept, role="rider")).lines
-    assert lines[0].get_xydata().tolist() == [
-        [x, y] for x, y in zip([0, 2.5, 9], means[:, 0], strict=True)
-    ]
+    ax = drawn(analysis.plot_sweep(swept, heat=True))
+    assert ax.images[0].get_array().data == pytest.approx(means.T)
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("delay", "sees")
+    line = drawn(analysis.plot_sweep(swept, role="rider")).lines[0]
+    assert line.get_xdata().tolist() == [0, 2.5, 9]
+    assert line.get_ydata() == pytest.approx(means[:, 0])
     with refused("one town"):
         analysis.plot_graph(swept)
 
 
 def test_a_large_graph_is_drawn():
     result = fr.run(scenarios.network(graph="random", agents=1500, horizon=2), reps=1)
-    assert "a sample of 5,000" in drawn(analysis.plot_graph(result)).get_title("right")
+    assert "a sample of 5,000" in drawn(analysis.plot_graph(result)).texts[0].get_text()
 
 
-def test_the_reports_command_reproduces_a_sweep(swept, command):
-    page = analysis.report(swept, "report.html").read_text("utf-8")
+@pytest.fixture(scope="module")
+def page(swept, tmp_path_factory):
+    return analysis.report(swept, tmp_path_factory.mktemp("sweep") / "a.html").read_text("utf-8")
+
+
+def rows(page, table):
+    body = re.search(f'<table id="{table}".*?<tbody>(.*?)</tbody>', page, re.S)[1]
+    return [re.findall(r">([^<]*)</td>", row) for row in body.split("<tr>")[1:]]
+
+
+def test_a_sweeps_report_has_its_horizon_its_paired_differences_and_riders_in_sight(swept, page):
+    assert "Regret per agent after 20 rounds" in page
+    differences = [float(row[-2]) for row in rows(page, "summary-2")]
+    assert differences == pytest.approx(analysis.compare(swept, "sees")["mean"].tolist(), abs=0.5)
+    assert {row[3] for row in rows(page, "agents")[:2]} == {"explorer", "rider"}
+
+
+def test_the_reports_command_reproduces_a_sweep(swept, page, command):
     words = shlex.split(html.unescape(re.search(r'id="command">(.*)</pre>', page)[1]))
     assert command(*words[1:], "--out", "again")[0] == 0
     assert_same(fr.load("again"), swept)
@@ -85,6 +100,8 @@ onload = () => {
   seen.markup = document.querySelectorAll("b, i, img:not([src^='data:'])").length;
   seen.pictures = [...document.images].filter(image => image.naturalWidth).length;
   seen.fetched = performance.getEntriesByType("resource").length;
+  document.documentElement.style.width = "360px";  // Chromium's window goes no narrower than 500.
+  seen.cut = [...document.querySelectorAll(".scroll")].some(e => e.scrollWidth > e.clientWidth);
   seen.answer = document.querySelector("#answer").textContent;
   document.body.textContent = JSON.stringify(seen);
 };
@@ -99,6 +116,7 @@ def test_the_report_in_a_browser(awkward, command, tmp_path):
     page.write_text(page.read_text("utf-8") + PROBE, "utf-8")
     flags = "headless disable-gpu disable-quic no-first-run disable-background-networking "
     flags += f"disable-component-update disable-sync dump-dom user-data-dir={tmp_path / 'profile'}"
+    flags += " window-size=500,800"
     flags += " no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
     words = ["chromium", *(f"--{flag}" for flag in flags.split()), page.as_uri()]
     dom = subprocess.run(words, capture_output=True, text=True, timeout=90).stdout
@@ -106,6 +124,7 @@ def test_the_report_in_a_browser(awkward, command, tmp_path):
     assert seen["up"][2:] == NAMES[:2]  # 6 before 12, so not as text
     assert seen["down"][:2] == NAMES[1::-1]
     assert (seen["markup"], seen["pictures"], seen["fetched"]) == (0, 4, 0)
+    assert not seen["cut"]
     assert seen["answer"].startswith("The role $x_{1$ paid the most, 12.00 for each agent")
 
 

@@ -18,7 +18,7 @@ LINE = 0.19  # inches, for a row of a legend
 COLUMNS, USUAL_PANELS, MOST_PANELS = 3, 6, 36
 RIGHT = {"loc": "upper left", "bbox_to_anchor": (1.01, 1)}  # Here a legend covers no data.
 BELOW = {"loc": "upper center", "bbox_to_anchor": (0.5, 0)}  # for axes without ticks
-UNDER = {"loc": "outside lower center"}  # the whole figure
+UNDER: dict[str, Any] = {"loc": "outside lower center"}  # the whole figure
 
 
 def new_axes() -> Axes:

@@ -22,7 +22,7 @@ def layout(graph: nx.Graph) -> dict[Hashable, Any]:
         names = sorted(part, key=order.__getitem__)
         if top + side > height + 1e-9:
             left, top = right, 0.0
-        xy = _spread(_of_connected(graph, names)) * (side - 0.5) / 2
+        xy = _filling(_spread(_of_connected(graph, names))) * (side - 0.5) / 2
         place |= zip(names, xy + np.array([left + side / 2, -top - side / 2]), strict=True)
         top, right = top + side, max(right, left + side)
     return place
@@ -51,6 +51,12 @@ def _of_connected(whole: nx.Graph, names: list[Hashable]) -> np.ndarray:
     xy = np.linalg.svd(centred, full_matrices=False).U[:, :2]
     xy = xy / xy.std() + rng.normal(0, 0.08, xy.shape)
     return nx.rescale_layout(np.tanh(xy / 3))  # A few distant nodes are drawn in.
+
+
+def _filling(xy: np.ndarray) -> np.ndarray:
+    """Stretched to reach from −1 to 1 both ways, but at most doubled, so that a line stays thin."""
+    low, high = xy.min(axis=0), xy.max(axis=0)
+    return (2 * xy - low - high) / np.maximum(high - low, 1)
 
 
 def _spread(xy: np.ndarray) -> np.ndarray:

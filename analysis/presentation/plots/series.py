@@ -100,6 +100,7 @@ class Chart:
         is_log = scales.is_flattened(heights) if is_log is None else is_log
         if is_log:
             scales.log_y_axis(self.panels[0], self.table["mean"], ends["mean"])
+        self.panels[0].yaxis.set_major_formatter(scales.PLAIN)
         return is_log
 
     def footnote(self, result: fr.Result, level: float, marks: str) -> str:
