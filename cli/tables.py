@@ -95,12 +95,15 @@ def show_differences(result: "fr.Result", asked: Asked) -> None:
 def conclude(name: str, settings: Sequence[str], result: "fr.Result", folder: Path) -> None:
     """Who paid, and commands for the same town that can be pasted."""
     from freeriding.analysis.presentation import brief
+    from freeriding.cli.explorer.draft import MOST_AGENTS
     from freeriding.results.result import LABEL
 
     town = [name, *(word for setting in settings for word in ("--set", setting))]
     steps = {"this result as a page": ["report", str(folder)]}
     if not isinstance(result, fr.Sweep) and result.agents.observes.any():
         steps["what each agent gives and receives"] = ["burden", *town]
+    if not isinstance(result, fr.Sweep) and len(result.agents) <= MOST_AGENTS:
+        steps["a page on which to change the town"] = ["explore", *town]
     steps["what else there is to set or vary"] = ["describe", name]
     output.say("\n" + "\n".join(brief.who_paid(result)))
     parameters = result.manifest["scenario"]["parameters"]

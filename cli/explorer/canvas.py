@@ -7,7 +7,7 @@ import networkx as nx
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from freeriding.analysis.presentation.plots.layout import layout
+from freeriding.analysis.presentation.plots.layout import layout, side_by_side
 
 SIZE = np.array([900.0, 560.0])
 CIRCLE_UP_TO = 12  # nodes. On a circle, no new edge passes through a node.
@@ -50,10 +50,10 @@ def ticks(highest: float) -> list[float]:
 
 
 def _arranged(graph: nx.DiGraph) -> dict[Hashable, np.ndarray]:
-    links = graph.to_undirected()  # A view would list neighbours in another order in each process.
+    links = graph.to_undirected(as_view=True)
     if len(graph) > CIRCLE_UP_TO:
         return layout(links)
-    # Neighbours sit side by side, clockwise from the top left.
-    order = list(nx.dfs_preorder_nodes(links))
+    # They sit clockwise from the top left.
+    order = side_by_side(links)
     angles = np.pi / 2 + 2 * np.pi * (0.5 - np.arange(len(order))) / len(order)
     return dict(zip(order, np.column_stack([np.cos(angles), np.sin(angles)]), strict=True))

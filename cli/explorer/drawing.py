@@ -58,7 +58,7 @@ def edge_look(flags: int) -> Look:
 def fill(share: float) -> tuple[str, str]:
     """The colour of this share of the scale, and one for text on it."""
     colour = matplotlib.colors.to_hex(COLOUR_MAP(min(float(share), 1.0)))
-    return colour, "white" if share < 0.5 else "black"
+    return colour, style.ink_on(share)
 
 
 class Arrow(NamedTuple):

@@ -28,6 +28,11 @@ def layout(graph: nx.Graph) -> dict[Hashable, Any]:
     return place
 
 
+def side_by_side(graph: nx.Graph, first: Hashable = None) -> list[Hashable]:
+    """The nodes in an order that keeps neighbours together, and is the same in every process."""
+    return list(nx.dfs_preorder_nodes(graph, first, sort_neighbors=lambda n: sorted(n, key=str)))
+
+
 def _of_connected(whole: nx.Graph, names: list[Hashable]) -> np.ndarray:
     """From −1 to 1. Springs take quadratic time, so a large graph goes by a few pivots."""
     if len(names) < 3:
@@ -35,7 +40,7 @@ def _of_connected(whole: nx.Graph, names: list[Hashable]) -> np.ndarray:
     graph = nx.empty_graph(names)
     graph.add_edges_from(whole.edges(names))
     if max(degree for _, degree in graph.degree) <= 2:  # A chain curls up, to fill its square.
-        ring = nx.circular_layout(list(nx.dfs_preorder_nodes(graph, min(graph, key=graph.degree))))
+        ring = nx.circular_layout(side_by_side(graph, min(graph, key=graph.degree)))
         return np.array([ring[name] for name in names], float)
     if len(names) <= SPRINGS_UP_TO / 4:
         return np.array(list(nx.kamada_kawai_layout(graph).values()))  # which keeps nodes apart
