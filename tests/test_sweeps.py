@@ -2,6 +2,7 @@ import math
 from concurrent.futures import ThreadPoolExecutor
 
 import networkx as nx
+import numpy as np
 import pandas as pd
 import pytest
 from helpers import assert_same, halls_interval, refused
@@ -65,7 +66,9 @@ def test_a_cell_is_the_plain_run(serial):
 def test_compare_takes_the_interval_of_paired_differences(serial):
     rows = serial.regret.query("t == 30 and role == 'rider' and param_graph == 'ring'")
     table = rows.pivot_table("regret", "rep", "param_sees")
-    expected = halls_interval(table["actions+rewards"] - table["actions"])
+    differences = table["actions+rewards"] - table["actions"]
+    mean, unseen = differences.mean(), (1 - 0.025**0.25) * np.diff(np.sort(table.T)).max()
+    expected = mean + np.hypot(np.subtract(halls_interval(differences), mean), unseen) * [-1, 1]
     found = analysis.compare(serial, "sees").set_index(["param_graph", "role"])
     assert found.loc["ring", "rider"][["low", "high"]].tolist() == pytest.approx(expected)
     assert found.loc["ring", "explorer"].high == 0  # they see nothing, and share their luck

@@ -29,11 +29,13 @@ def checked(by: By, columns: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(groups))
 
 
-def grouped(result: fr.Result, by: By, *, final: bool) -> tuple[fr.Result, list[str]]:
+def grouped(
+    result: fr.Result, by: By, *, final: bool, totals: bool = True
+) -> tuple[fr.Result, list[str]]:
     """The result with the groups' columns in its table of regret, and those columns.
 
-    A whole town stands as one agent, whose values are the totals.
     final: whether only the horizon is wanted, which spares work.
+    totals: whether a whole town stands as one agent, whose values are the totals.
     """
     varied(result)
     towns = result.town_columns
@@ -44,9 +46,10 @@ def grouped(result: fr.Result, by: By, *, final: bool) -> tuple[fr.Result, list[
         return result, groups
     rows = result.regret[result.is_final] if final else result.regret
     if groups == ["town"]:
-        values = [value for value in VALUES if value in rows]
-        totals = rows.groupby([*towns, "rep", "t"], sort=False)[values].sum().reset_index()
-        return dataclasses.replace(result, regret=totals.assign(town="total")), groups
+        if totals:
+            values = [value for value in VALUES if value in rows]
+            rows = rows.groupby([*towns, "rep", "t"], sort=False)[values].sum().reset_index()
+        return dataclasses.replace(result, regret=rows.assign(town="total")), groups
     agents = result.agents.sort_values(groups, key=_sortable)
     agents = agents[list(dict.fromkeys([*towns, "agent", *groups]))].copy()
     for column in set(groups) - {"agent"}:

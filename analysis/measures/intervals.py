@@ -1,6 +1,6 @@
 """Confidence intervals from independent samples."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -60,6 +60,64 @@ def estimate(units: np.ndarray, level: float, name: str | None = None) -> dict[s
     if name in ("regret", "total"):  # These cannot be negative.
         found["low"] = np.maximum(found["low"], 0)
     return _named({part: found[part] for part in ("mean", "low", "high", "se")}, name)
+
+
+def paired(
+    after: np.ndarray,
+    before: np.ndarray,
+    level: float,
+    name: str | None = None,
+    *,
+    group: Callable[..., np.ndarray] | None = None,
+) -> dict[str, Any]:
+    """`after` less `before`, over a first axis of replications that share their luck.
+
+    It gives `mean`, `low`, `high`, `se` and `skewed`, or else `name`, `name_low` and so on. What
+    is the same on both sides in every replication is taken as untouched, and gets exactly 0.
+
+    group: `np.mean` or `np.sum`, to take the agents on the last axis together. That is tighter
+        than doing so beforehand, since the luck of untouched agents is then left out.
+    """
+    is_touched = differs(after, before).any(axis=0)
+    sides = [after * is_touched, before * is_touched]
+    if group:
+        after, before, *sides = (group(each, axis=-1) for each in (after, before, *sides))
+    differences = np.where(differs(after, before), after - before, 0.0)
+    found = with_disaster(differences, widest_gap(*sides), level, name)
+    if name is None:
+        marks = [fr.intervals.of_samples(each, level)["skewed"] for each in (differences, *sides)]
+        found["skewed"] = np.any(marks, axis=0)
+    return found
+
+
+def differs(after: Any, before: Any) -> Any:
+    """Item by item, whether they are further apart than rounding would put them."""
+    return ~(abs(after - before) <= 1e-13 * abs(after))
+
+
+def widest_gap(*samples: np.ndarray) -> Any:
+    """The longest step between neighbouring values of any of the samples, over the first axis.
+
+    This is the size of a disaster. Replications in which agents stick on a bad arm lie far from
+    the rest, however rare or common they are, while ordinary noise leaves only small gaps.
+    """
+    gaps = [np.diff(np.sort(each, axis=0), axis=0).max(axis=0, initial=0) for each in samples]
+    return np.max(gaps, axis=0)
+
+
+def with_disaster(
+    differences: np.ndarray, disaster: Any, level: float, name: str | None = None
+) -> dict[str, Any]:
+    """As `estimate`, for a change that may cause or prevent a disaster of this size, unseen.
+
+    The disaster may have any chance that so many replications could all have missed. What that
+    would add to the mean is independent of the sample's noise, so their squares add.
+    """
+    found = estimate(differences, level)
+    _, chance = proportion(0, len(differences), level)
+    for end, sign in ("low", -1), ("high", 1):
+        found[end] = found["mean"] + sign * np.hypot(found[end] - found["mean"], chance * disaster)
+    return _named(found, name)
 
 
 def ratio(

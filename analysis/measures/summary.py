@@ -13,7 +13,7 @@ import pandas as pd
 import freeriding as fr
 from freeriding.analysis.measures.cells import cells, each_cell, label_of, labelled, varied
 from freeriding.analysis.measures.groups import By, counted, grouped
-from freeriding.analysis.measures.intervals import interval, proportion
+from freeriding.analysis.measures.intervals import differs, interval, paired, proportion
 from freeriding.analysis.measures.pairing import Pairing
 from freeriding.engines.ledger import Recording
 from freeriding.results.result import LABEL
@@ -62,9 +62,9 @@ def compare(
 
     Where a group has other members on the two sides, `agents` says how many were compared.
     """
-    result, keys = grouped(result, by, final=t is None)
+    result, keys = grouped(result, by, final=t is None, totals=False)
     if isinstance(against, fr.Result):
-        against, _ = grouped(against, by, final=t is None)
+        against, _ = grouped(against, by, final=t is None, totals=False)
     keys = ["agent"] if keys == ["agent", "role"] else keys  # Its role may differ on the two sides.
     groups, has_members = [*keys, "t"], not {"agent", "town"} & set(keys)
 
@@ -72,16 +72,18 @@ def compare(
         rows, base = at_rounds(rows, t), at_rounds(base, t)
         if has_members:
             rows, base, agents = pairing.like_with_like(rows, base, keys)
-        one, other = samples(rows, groups, t, value), samples(base, groups, t, value)
+        each = list(dict.fromkeys([*groups, "agent"]))
+        one, other = samples(rows, each, t, value), samples(base, each, t, value)
         if t is None:  # each at its own horizon
-            other = other.rename(lambda _: rows.t.max(), level="t")
+            other = other.rename({base.t.max(): rows.t.max()}, level="t")
         if rows.rep.nunique() != base.rep.nunique():
             raise fr.FreeridingError("To be paired, both need the same number of replications.")
-        paired = (one - other.reindex(one.index)).dropna()
-        paired[paired.abs() <= 1e-13 * one.reindex(paired.index).abs()] = 0  # It is only rounding.
-        if paired.empty:
+        # Towns differ widely in what their best arms pay, which must not pass for a disaster.
+        best = one + samples(rows, each, t, "regret") if value == "reward" else 0
+        sides = _sides(one, other, groups, best)
+        if sides.empty:
             raise fr.FreeridingError(f"The two have no {', '.join(keys)} and round in common.")
-        table = interval(paired, groups, level)
+        table = _differences(sides, groups, level)
         if has_members:
             table["agents"] = [agents[row[:-1]] for row in table.index]
         return counted(table, result)
@@ -115,6 +117,34 @@ def compare(
         for key, rows in found.items()
         if (labels := dict(key))[along] != base
     )
+
+
+def _sides(one: pd.Series, other: pd.Series, groups: list[str], origin: Any) -> pd.DataFrame:
+    """Each group's `after` and `before`, from its agents' values, measured from `origin`.
+
+    Untouched agents count as 0 on both sides, as they do with `group` in `paired`.
+    """
+    agents = one.index.names[:-1]
+    is_touched = differs(one, other.reindex(one.index)).groupby(agents, sort=False).transform("any")
+    after, before, common = (
+        each.groupby([*groups, "rep"], sort=False).agg("sum" if "town" in groups else "mean")
+        for each in (one, other, one.mask(is_touched, origin))
+    )
+    sides = {"after": after - common, "before": before.reindex(after.index) - common}
+    return pd.DataFrame(sides).dropna()
+
+
+def _differences(sides: pd.DataFrame, groups: list[str], level: float) -> pd.DataFrame:
+    """A row for each group. They may differ in size, since some instances may lack a group."""
+    by_group = sides.groupby(groups, sort=False)
+    reps, parts = by_group.size(), []
+    values = sides.to_numpy()[np.argsort(by_group.ngroup().to_numpy(), kind="stable")]
+    for size in reps.unique():
+        has_size = reps.to_numpy() == size
+        after, before = values[has_size.repeat(reps)].reshape(-1, size, 2).T
+        parts.append(pd.DataFrame(paired(after, before, level), np.flatnonzero(has_size)))
+    table = pd.concat(parts).sort_index().set_axis(reps.index).assign(reps=reps.to_numpy())
+    return table[["mean", "low", "high", "se", "reps", "skewed"]]
 
 
 def consensus(result: fr.Result, *, level: float = 0.95) -> pd.DataFrame:
