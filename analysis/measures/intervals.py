@@ -78,8 +78,7 @@ def paired(
     group: `np.mean` or `np.sum`, to take the agents on the last axis together. That is tighter
         than doing so beforehand, since the luck of untouched agents is then left out.
     """
-    is_touched = differs(after, before).any(axis=0)
-    sides = [after * is_touched, before * is_touched]
+    sides = touched(after, before)
     if group:
         after, before, *sides = (group(each, axis=-1) for each in (after, before, *sides))
     differences = np.where(differs(after, before), after - before, 0.0)
@@ -93,6 +92,12 @@ def paired(
 def differs(after: Any, before: Any) -> Any:
     """Item by item, whether they are further apart than rounding would put them."""
     return ~(abs(after - before) <= 1e-13 * abs(after))
+
+
+def touched(after: np.ndarray, before: np.ndarray) -> list[np.ndarray]:
+    """Both, with 0 for whatever is the same in them in every replication."""
+    is_touched = differs(after, before).any(axis=0)
+    return [after * is_touched, before * is_touched]
 
 
 def widest_gap(*samples: np.ndarray) -> Any:
@@ -121,12 +126,13 @@ def with_disaster(
 
 
 def ratio(
-    above: np.ndarray, below: np.ndarray, level: float, name: str | None = None
+    above: np.ndarray, below: np.ndarray, level: float, name: str | None = None, disaster: Any = 0
 ) -> dict[str, Any]:
-    """A ratio of means, with the delta method's interval."""
+    """A ratio of means, with the delta method's interval. A `disaster` may befall either."""
     with np.errstate(invalid="ignore", divide="ignore"):
-        mean = above.mean(axis=0) / below.mean(axis=0)
-        return estimate(mean + (above - mean * below) / below.mean(axis=0), level, name)
+        scale = below.mean(axis=0)
+        mean = above.mean(axis=0) / scale
+        return with_disaster(mean + (above - mean * below) / scale, disaster / scale, level, name)
 
 
 def bracketed(

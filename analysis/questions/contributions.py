@@ -11,7 +11,14 @@ import pandas as pd
 
 import freeriding as fr
 from freeriding.analysis.measures.inequality import burden, gini, lorenz, rankings
-from freeriding.analysis.measures.intervals import bracketed, estimate, ratio
+from freeriding.analysis.measures.intervals import (
+    bracketed,
+    estimate,
+    ratio,
+    touched,
+    widest_gap,
+    with_disaster,
+)
 from freeriding.analysis.questions import shapley
 from freeriding.analysis.questions.trials import Scenarios, Tables, Trials, own_copies
 from freeriding.engines.ledger import Recording
@@ -123,24 +130,38 @@ def _flows(
         costs = [games[town].costs(blind)]
         for seeing in itertools.islice(regrets, count - 1):
             costs.append(games[town].costs(seeing))
-        units.append((blind, seeing, games[town].values(coalitions(u), costs[0] - np.array(costs))))
-    blind, actual, given = map(np.concatenate, zip(*units, strict=True))
+        values = games[town].values(coalitions(u), costs[0] - np.array(costs))
+        units.append((blind, seeing, values, *map(games[town].stakes, (blind, seeing))))
+    blind, actual, given, *stakes = map(np.concatenate, zip(*units, strict=True))
     next(regrets, None)  # The batch ends only when it is asked for more.
 
-    received = blind - actual
-    columns = {"received": received, "given": given, "net_ride": received - given}
+    # Each measure comes with the regrets that show how large a disaster in it could be.
+    received, own = blind - actual, touched(blind, actual)
+    others = [stake * given.any(axis=0) for stake in stakes]
+    columns = {
+        "received": (received, own),
+        "given": (given, others),
+        "net_ride": (received - given, own + others),
+    }
     if rivals:
-        columns["gain"] = _best_alone(trials, rivals) - actual
+        alone = _best_alone(trials, rivals)
+        columns["gain"] = alone - actual, touched(alone, actual)
+
+    def of_role(role: str, name: str) -> dict[str, float]:
+        units, sides = columns[name]
+        disaster = widest_gap(*(trials.mean_of(role, side) for side in sides))
+        found = with_disaster(trials.mean_of(role, units), disaster, level)
+        return {part: float(value) for part, value in found.items()}
+
     table = pd.DataFrame({"agent": tables.labels(trials.names)})
     table["role"] = [" or ".join(sorted(set(held))) for held in trials.roles.T]
     table["regret"] = actual.mean(axis=0)
-    for name, units in columns.items():
-        table = table.assign(**estimate(units, level, name))
+    for name, (values, sides) in columns.items():
+        table = table.assign(**with_disaster(values, widest_gap(*sides), level, name))
     roles = [
-        {"role": role, "measure": name}
-        | {k: float(v) for k, v in estimate(trials.mean_of(role, units), level).items()}
+        {"role": role, "measure": name} | of_role(role, name)
         for role in filter(trials.has, dict.fromkeys(trials.roles[0].tolist()))
-        for name, units in columns.items()
+        for name in columns
     ]
     # `by_role` and `unfairness` take this table, but need the units' values, which it has lost.
     table.attrs = {

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 import freeriding as fr
-from freeriding.analysis.measures.intervals import estimate, ratio
+from freeriding.analysis.measures.intervals import estimate, ratio, touched, widest_gap
 from freeriding.analysis.questions import remedies as remedying
 from freeriding.analysis.questions.profiles import Profile, Profiles, Strategy
 from freeriding.analysis.questions.trials import Scenarios, Tables, Trials
@@ -192,7 +192,7 @@ def _solve(table: Profiles, level: float, more_variants: int) -> tuple[Tables, d
         _label(table, p)
         | {"equilibrium": verdicts[p], "total": totals[p].mean()}
         | {"optimum_total": totals[best].mean()}
-        | ratio(totals[p], totals[best], level, "price_of_anarchy")
+        | _price_of_anarchy(table, p, best, level)
         for p in ([] if worst is None else [worst])
     ]
     tables = {
@@ -208,6 +208,14 @@ def _solve(table: Profiles, level: float, more_variants: int) -> tuple[Tables, d
     facts = {"complete": complete, "equilibrium": list(start), "optimum": list(best)}
     facts["policies"] = [repr(table.explore.policy), repr(table.ride.policy)]
     return tables, facts | {"without_edges": some(_without_edges(table), 5)}
+
+
+def _price_of_anarchy(
+    table: Profiles, worst: Profile, best: Profile, level: float
+) -> dict[str, Any]:
+    sides = touched(table.costs[worst], table.costs[best])
+    disaster = widest_gap(*(side.sum(axis=1) for side in sides))
+    return ratio(table.total(worst), table.total(best), level, "price_of_anarchy", disaster)
 
 
 def _without_edges(table: Profiles) -> Iterable[Hashable]:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 import freeriding as fr
-from freeriding.analysis.measures.intervals import estimate
+from freeriding.analysis.measures.intervals import paired
 from freeriding.analysis.questions.trials import Changes, Scenarios, Tables, Trials, own_copies
 from freeriding.model import network
 from freeriding.model.town import Town
@@ -111,7 +111,7 @@ def subscriptions_answer(
         lost = thousands * trials.mean_of("rider", regrets)
         table = pd.DataFrame(
             {"tier": tier, "policy": repr(pick), "clicks_lost": own.mean()}
-            | estimate(lost[0] - own, level, "worth")
+            | paired(lost[0], own, level, "worth")
             for tier, pick, own in zip(TIERS, picks, lost, strict=True)
         )
         return {"value": table}, {"notes": notes_in_clicks(trials.scenarios[0])}
@@ -147,7 +147,7 @@ def reviews_answer(
             paid = trials.mean_of(role, regrets)
             for site, cast, own in zip(SITES, casts, paid, strict=True):
                 row = {"role": role, "site": site, "policy": repr(cast[role]), "regret": own.mean()}
-                rows.append(row | estimate(own - paid[0], level, "cost"))
+                rows.append(row | paired(own, paid[0], level, "cost"))
         return {"value": pd.DataFrame(rows)}, {}
 
     return trials.answer(

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import freeriding as fr
-from freeriding.analysis.measures.intervals import estimate
+from freeriding.analysis.measures.intervals import paired
 from freeriding.analysis.questions.trials import Trials
 from freeriding.model.boards import new_posts
 from freeriding.model.network import edited
@@ -105,9 +105,13 @@ class Profiles:
         same = np.flatnonzero(np.equal(profile, profile[position])) if self.alike else [position]
         return self.costs[profile][:, same].mean(axis=1)
 
+    def options(self, profile: Profile, position: int) -> tuple[np.ndarray, np.ndarray]:
+        """The player's cost if it stays, and if it switches."""
+        return self.cost(profile, position), self.cost(flipped(profile, position), position)
+
     def temptation(self, profile: Profile, position: int) -> np.ndarray:
         """The regret that the position's player would save by switching."""
-        return self.cost(profile, position) - self.cost(flipped(profile, position), position)
+        return np.subtract(*self.options(profile, position))
 
     def best_responses(self, profile: Profile) -> Profile:
         """Players switch in turn while it pays on average, until none does or a profile recurs."""
@@ -133,7 +137,7 @@ class Profiles:
         """Whether no player gains by switching: "yes", "no", "undecided", or "not checked"."""
         switches = self.switches(profile)
         gains = [
-            estimate(self.temptation(profile, position), level)
+            paired(*self.options(profile, position), level)
             for other, position in switches.items()
             if other in self.costs
         ]

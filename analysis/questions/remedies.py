@@ -11,7 +11,7 @@ import pandas as pd
 
 import freeriding as fr
 from freeriding.analysis.measures.inequality import gini_of
-from freeriding.analysis.measures.intervals import estimate
+from freeriding.analysis.measures.intervals import estimate, paired
 from freeriding.analysis.questions.profiles import Profile, Profiles, Strategy
 from freeriding.model import network
 from freeriding.model.boards import single_routes
@@ -101,7 +101,7 @@ def tried(
         return (
             {"remedy": remedy, "explorers": sum(who), "equilibrium": said}
             | estimate(costs.sum(axis=1), level, "total")
-            | estimate(table.total(start) - costs.sum(axis=1), level, "saved")
+            | paired(table.costs[start], costs, level, "saved", group=np.sum)
             | gini_of(borne, np.ones(n), level)
         )
 
@@ -168,16 +168,19 @@ def _listening(explorer: Any, rider: fr.Policy) -> fr.Policy:
 def _payment(table: Profiles, best: Profile, level: float) -> tuple[dict[str, Any], str]:
     """The least that keeps the optimum's explorers exploring, and whether its riders stay so."""
     table.measure(table.switches(best))
-    gains = {
-        position: table.temptation(best, position) for position in table.switches(best).values()
+    options = {
+        position: table.options(best, position) for position in table.switches(best).values()
     }
     nothing = np.zeros(len(table.total(best)))
-    needed = max(
-        [nothing, *(gain for position, gain in gains.items() if best[position])], key=np.mean
-    )
+    claims = [(nothing, nothing), *(pair for position, pair in options.items() if best[position])]
+    stays, leaves = max(claims, key=lambda pair: np.subtract(*pair).mean())
     lured = any(
-        estimate(gain + needed, level)["low"] > 0
-        for position, gain in gains.items()
+        paired(rides + stays, explores + leaves, level)["low"] > 0
+        for position, (rides, explores) in options.items()
         if not best[position]
     )
-    return estimate(needed, level, "payment"), "no" if lured else "just"
+    found = paired(stays, leaves, level, "payment")
+    # Noise may hide which explorer needs the most, or that any needs paying at all.
+    found["payment_high"] = max(paired(*pair, level)["high"] for pair in claims)
+    found["payment_low"] = max(found["payment_low"], 0.0)
+    return found, "no" if lured else "just"

@@ -52,6 +52,13 @@ class Games:
         bins = len(self.players) + 1
         return np.array([np.bincount(self.game_of + 1, row, bins)[1:] for row in regret])
 
+    def stakes(self, regret: np.ndarray) -> np.ndarray:
+        """By unit and agent, its equal share of the costs of the games in which it plays."""
+        found = np.zeros(regret.shape)
+        for players, cost in zip(self.players, self.costs(regret).T, strict=True):
+            found[:, players] += cost[:, None] / len(players)
+        return found
+
     def values(self, coalitions: np.ndarray, worth: np.ndarray) -> np.ndarray:
         """By unit and agent, given the worth by coalition of colours, unit and game."""
         agents = np.concatenate([np.empty(0, int), *self.players])
