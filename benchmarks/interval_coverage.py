@@ -1,10 +1,13 @@
 """How often "95%" intervals hold the truth.
 
 Each town is played for a large pool of replications, whose mean stands as the truth. Runs are then
-drawn from the pool at random, which is far quicker than playing each.
+drawn from the pool at random, which is far quicker than playing each. Paired differences are played
+afresh for each seed, and set against one large run.
 """
 
+import functools
 import sys
+from collections.abc import Callable
 
 import networkx as nx
 import numpy as np
@@ -23,6 +26,11 @@ from freeriding.running import precision
 RUNS = 2000
 POOL_WORK, LARGEST_POOL = 1e10, 400_000
 RNG = np.random.default_rng(0)
+GREEDY, UCB = fr.Greedy(listen=True), fr.UCB(listen=True)
+THOMPSON = fr.GaussianThompson(listen=True)
+
+# From `reps` and `seed`, tables of `mean`, `low` and `high`, whose index says what is estimated.
+Question = Callable[..., dict[str, pd.DataFrame]]
 
 
 def final_regrets(town: fr.Scenario, work: float = POOL_WORK) -> pd.DataFrame:
@@ -135,12 +143,112 @@ def fairness() -> None:
         of_unfairness(name, town)
 
 
+def of_paired(name: str, ask: Question, reps: int, seeds: int = 200, large: int = 50_000) -> None:
+    """Coverage over all rows and in the worst, the mean width, and how often 0 is ruled out.
+
+    Rows whose truth is exactly 0 are left out, since they would flatter the coverage.
+    """
+    runs = [ask(reps=reps, seed=seed) for seed in range(seeds)]
+    for part, exact in ask(reps=large, seed=10**6).items():
+        truth = exact["mean"][exact["mean"] != 0].rename("truth")
+        rows = pd.concat(run[part] for run in runs).join(truth, how="inner")
+        hits = (rows.low - 1e-9 <= rows.truth) & (rows.truth <= rows.high + 1e-9)
+        is_sure = (rows.low > 0) | (rows.high < 0)
+        print(
+            f"| {name} | {part} | {reps} | {len(rows)} | {hits.mean():.1%} | "
+            f"{hits.groupby(level=0).mean().min():.1%} | {(rows.high - rows.low).mean():.3g} | "
+            f"{is_sure.mean():.0%} |",
+            flush=True,
+        )
+
+
+def estimates(table: pd.DataFrame, name: str, *keys: str) -> pd.DataFrame:
+    prefix = "" if name == "mean" else f"{name}_"
+    values = table[[name, f"{prefix}low", f"{prefix}high"]].to_numpy()
+    labels = [str(key) for key in table[list(keys)].to_numpy(str).tolist()]
+    return pd.DataFrame(values, labels, ["mean", "low", "high"])
+
+
+def ring(policy: fr.Policy, *chords: tuple[int, int]) -> fr.Scenario:
+    graph = nx.DiGraph(nx.cycle_graph(5))
+    graph.add_edges_from(chords)
+    roles = ["near", "near", "near", "far", "far"]
+    agents = {i: fr.Agent(policy, role=role) for i, role in enumerate(roles)}
+    return fr.Scenario(fr.Bernoulli([0.5, 0.8]), agents, graph, horizon=200)
+
+
+def chord(policy: fr.Policy, **how: int) -> dict[str, pd.DataFrame]:
+    towns = ring(policy, (0, 2)), ring(policy)
+    pair = [fr.run(town, checkpoints=[], jobs=1, **how) for town in towns]
+    return {
+        by: estimates(analysis.compare(*pair, by=by), "mean", by)
+        for by in ("agent", "role", "town")
+    }
+
+
+def flows(policy: fr.Policy, **how: int) -> dict[str, pd.DataFrame]:
+    table = analysis.contributions(ring(policy, (0, 2)), jobs=1, **how)
+    found = {name: estimates(table, name, "agent") for name in ("received", "given", "net_ride")}
+    return found | {"by_role": estimates(analysis.by_role(table), "mean", "role", "measure")}
+
+
+def play(explore: fr.Policy, ride: analysis.Strategy, **how: int) -> dict[str, pd.DataFrame]:
+    """A row counts only if it is about the same profiles as the large run's."""
+    agents = dict.fromkeys(range(3), ride.policy)
+    town = fr.Scenario(fr.Bernoulli([0.5, 0.8]), agents, nx.complete_graph(3), horizon=200)
+    game = analysis.game(town, explore=explore, ride=ride, alike=True, remedies=True, jobs=1, **how)
+    ends = {name: sum(game.manifest[name]) for name in ("equilibrium", "optimum")}
+    remedies = game.remedies.assign(**ends)
+    found = {
+        "saved": estimates(remedies, "saved", "remedy", "explorers", *ends),
+        "payment": estimates(remedies.tail(1), "payment", "optimum"),
+    }
+    anarchy = game.price_of_anarchy.assign(**ends)
+    return found | {"price_of_anarchy": estimates(anarchy, "price_of_anarchy", *ends)}
+
+
+def reviews(**how: int) -> dict[str, pd.DataFrame]:
+    """The large run picks its own policies, so a poor pick counts as a miss."""
+    town = scenarios.yelp(diners=4, riders=2, restaurants=3, horizon=100)
+    return {"cost": estimates(analysis.review_costs(town, jobs=1, **how), "cost", "role", "site")}
+
+
+def one_edge(policy: fr.Policy, **how: int) -> dict[str, pd.DataFrame]:
+    """With one candidate the rule of thumb takes it, even where the search would not."""
+    answer = analysis.what_to_change(ring(policy), add_edges=1, candidates=[(0, 2)], jobs=1, **how)
+    return {"saved": estimates(answer.rules.query("rule == 'hubs'"), "saved", "step")}
+
+
+def paired(*questions: str) -> None:
+    print("| Question | Part | reps | Rows | Covered | In the worst row | Width | Excludes 0 |")
+    print("|---|---|---|---|---|---|---|---|")
+    towns = {"Greedy": GREEDY, "UCB": UCB, "Thompson": THOMPSON}
+    for name, policy in towns.items():
+        if "compare" in questions:
+            for reps in (100, 400) if policy is GREEDY else (100,):
+                of_paired(f"compare, {name}", functools.partial(chord, policy), reps)
+        if "burden" in questions:
+            of_paired(f"burden, {name}", functools.partial(flows, policy), 16, 100, 5000)
+        if "advice" in questions:
+            of_paired(f"advice, {name}", functools.partial(one_edge, policy), 400, 100)
+    if "game" in questions:
+        for name, share in {"riders publish": 1.0, "riders keep quiet": 0.0}.items():
+            ask = functools.partial(play, fr.UCB(), analysis.Strategy(GREEDY, share=share))
+            of_paired(f"game, {name}", ask, 40, 60, 10_000)
+    if "information" in questions:
+        of_paired("reviews", reviews, 40, 40, 2000)
+
+
 if __name__ == "__main__":
-    asked = sys.argv[1:] or [*scenarios.NAMED, "fairness", "tails"]
-    print("| Scenario | Student's | Ours | Marked `skewed` | `freeriding run` | Its replications |")
-    print("|---|---|---|---|---|---|")
-    for name in asked:
-        if name in scenarios.NAMED:
+    questions = ["compare", "burden", "game", "information", "advice"]
+    asked = sys.argv[1:] or [*scenarios.NAMED, "fairness", "tails", *questions]
+    if named := [name for name in asked if name in scenarios.NAMED]:
+        print("| Scenario | Student's | Ours | Marked `skewed` | `freeriding run` | Its reps |")
+        print("|---|---|---|---|---|---|")
+        for name in named:
             of_regret(name)
-        else:
-            {"fairness": fairness, "tails": tails}[name]()
+    for measure in fairness, tails:
+        if measure.__name__ in asked:
+            measure()
+    if set(asked) & set(questions):
+        paired(*asked)

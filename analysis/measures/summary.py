@@ -130,8 +130,10 @@ def _sides(one: pd.Series, other: pd.Series, groups: list[str], origin: Any) -> 
         each.groupby([*groups, "rep"], sort=False).agg("sum" if "town" in groups else "mean")
         for each in (one, other, one.mask(is_touched, origin))
     )
-    sides = {"after": after - common, "before": before.reindex(after.index) - common}
-    return pd.DataFrame(sides).dropna()
+    before = before.reindex(after.index)
+    # Rounding is dropped first, since it could not be told from a change once `common` is gone.
+    before = before.where(differs(after, before), after)
+    return pd.DataFrame({"after": after - common, "before": before - common}).dropna()
 
 
 def _differences(sides: pd.DataFrame, groups: list[str], level: float) -> pd.DataFrame:
