@@ -152,6 +152,8 @@ def of_paired(name: str, ask: Question, reps: int, seeds: int = 200, large: int 
     for part, exact in ask(reps=large, seed=10**6).items():
         truth = exact["mean"][exact["mean"] != 0].rename("truth")
         rows = pd.concat(run[part] for run in runs).join(truth, how="inner")
+        if rows.empty:
+            continue
         hits = (rows.low - 1e-9 <= rows.truth) & (rows.truth <= rows.high + 1e-9)
         is_sure = (rows.low > 0) | (rows.high < 0)
         print(
@@ -208,9 +210,19 @@ def play(explore: fr.Policy, ride: analysis.Strategy, **how: int) -> dict[str, p
 
 
 def reviews(**how: int) -> dict[str, pd.DataFrame]:
-    """The large run picks its own policies, so a poor pick counts as a miss."""
+    """A row counts only if it is about the same policies as the large run's."""
     town = scenarios.yelp(diners=4, riders=2, restaurants=3, horizon=100)
-    return {"cost": estimates(analysis.review_costs(town, jobs=1, **how), "cost", "role", "site")}
+    table = analysis.review_costs(town, jobs=1, **how)
+    table["baseline"] = table.groupby("role").policy.transform("first")
+    return {"cost": estimates(table, "cost", "role", "site", "policy", "baseline")}
+
+
+def subscriptions(**how: int) -> dict[str, pd.DataFrame]:
+    """As for `reviews`."""
+    market = scenarios.ads(rivals=3, niches=3, horizon=100, delay=7)
+    table = analysis.subscription_values(market, jobs=1, **how)
+    table["baseline"] = table.policy.iloc[0]
+    return {"worth": estimates(table, "worth", "tier", "policy", "baseline")}
 
 
 def one_edge(policy: fr.Policy, **how: int) -> dict[str, pd.DataFrame]:
@@ -230,13 +242,15 @@ def paired(*questions: str) -> None:
         if "burden" in questions:
             of_paired(f"burden, {name}", functools.partial(flows, policy), 16, 100, 5000)
         if "advice" in questions:
-            of_paired(f"advice, {name}", functools.partial(one_edge, policy), 400, 100)
+            for reps in (40, 400) if policy is GREEDY else (400,):
+                of_paired(f"advice, {name}", functools.partial(one_edge, policy), reps, 100)
     if "game" in questions:
         for name, share in {"riders publish": 1.0, "riders keep quiet": 0.0}.items():
             ask = functools.partial(play, fr.UCB(), analysis.Strategy(GREEDY, share=share))
             of_paired(f"game, {name}", ask, 40, 60, 10_000)
     if "information" in questions:
-        of_paired("reviews", reviews, 40, 40, 2000)
+        of_paired("reviews", reviews, 40, 60, 2000)
+        of_paired("subscriptions", subscriptions, 200, 40, 10_000)
 
 
 if __name__ == "__main__":

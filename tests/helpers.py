@@ -4,6 +4,7 @@ import math
 from pathlib import Path
 
 import networkx as nx
+import numpy as np
 import pandas as pd
 import pytest
 from scipy import optimize, stats
@@ -37,6 +38,11 @@ def assert_agrees(samples, mean, se=0.0):
     """Within four combined standard errors of a reference value."""
     samples = pd.Series(samples)
     assert abs(samples.mean() - mean) <= 4 * math.hypot(samples.sem(), se) + 1e-9
+
+
+def assert_covers(low, high, truth, share=0.95):
+    hits = (np.asarray(low) <= truth) & (truth <= np.asarray(high))
+    assert hits.mean() >= share - 3 * math.sqrt(share * (1 - share) / len(hits))
 
 
 def halls_interval(samples, level=0.95):

@@ -7,18 +7,13 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import COINS, alone, assert_same, pair, refused
+from helpers import COINS, alone, assert_covers, assert_same, pair, refused
 from scipy import stats
 
 import freeriding as fr
 from freeriding import analysis, scenarios
 from freeriding.analysis.measures.inequality import gini_of
 from freeriding.analysis.questions.contributions import _unfairness
-
-
-def assert_covers(low, high, truth, share=0.95):
-    hits = (np.asarray(low) <= truth) & (truth <= np.asarray(high))
-    assert hits.mean() >= share - 3 * math.sqrt(share * (1 - share) / len(hits))
 
 
 @pytest.mark.parametrize(
