@@ -218,11 +218,10 @@ def reviews(**how: int) -> dict[str, pd.DataFrame]:
 
 
 def subscriptions(**how: int) -> dict[str, pd.DataFrame]:
-    """As for `reviews`."""
+    """Seeds seldom agree on the policies here, so another pick counts as a miss."""
     market = scenarios.ads(rivals=3, niches=3, horizon=100, delay=7)
     table = analysis.subscription_values(market, jobs=1, **how)
-    table["baseline"] = table.policy.iloc[0]
-    return {"worth": estimates(table, "worth", "tier", "policy", "baseline")}
+    return {"worth": estimates(table, "worth", "tier")}
 
 
 def one_edge(policy: fr.Policy, **how: int) -> dict[str, pd.DataFrame]:

@@ -27,7 +27,7 @@ def by_formula(after, before):
 def test_a_rare_change_in_a_disasters_chance_is_covered(extra):
     rng = np.random.default_rng(0)
     luck, noise = rng.random((100, 2000)), rng.normal(1, 0.1, (2, 100, 2000))
-    after, before = noise + [60 * (luck < 0.05 + extra), 60 * (luck < 0.05)]
+    after, before = noise + 60 * np.array([luck < 0.05 + extra, luck < 0.05])
     found = paired(after, before, 0.95)
     assert_covers(found["low"], found["high"], 60 * extra)
     assert found["mean"] == pytest.approx((after - before).mean(axis=0))

@@ -83,7 +83,7 @@ def paired(
         after, before, *sides = (group(each, axis=-1) for each in (after, before, *sides))
     differences = np.where(differs(after, before), after - before, 0.0)
     found = with_disaster(differences, widest_gap(*sides), level, name)
-    if name is None:
+    if name is None:  # A long tail on either side hints at a worse disaster than any that was seen.
         marks = [fr.intervals.of_samples(each, level)["skewed"] for each in (differences, *sides)]
         found["skewed"] = np.any(marks, axis=0)
     return found
@@ -115,8 +115,8 @@ def with_disaster(
 ) -> dict[str, Any]:
     """As `estimate`, for a change that may cause or prevent a disaster of this size, unseen.
 
-    The disaster may have any chance that so many replications could all have missed. What that
-    would add to the mean is independent of the sample's noise, so their squares add.
+    Its chance is taken as the highest that so many replications could all have missed: 3.6% for
+    100. The doubt that this leaves is joined to the sample's own as independent errors are.
     """
     found = estimate(differences, level)
     _, chance = proportion(0, len(differences), level)
@@ -128,7 +128,10 @@ def with_disaster(
 def ratio(
     above: np.ndarray, below: np.ndarray, level: float, name: str | None = None, disaster: Any = 0
 ) -> dict[str, Any]:
-    """A ratio of means, with the delta method's interval. A `disaster` may befall either."""
+    """A ratio of means, with the delta method's interval.
+
+    disaster: as for `with_disaster`, where `above` and `below` are the two sides of a change.
+    """
     with np.errstate(invalid="ignore", divide="ignore"):
         scale = below.mean(axis=0)
         mean = above.mean(axis=0) / scale

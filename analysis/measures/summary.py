@@ -60,7 +60,8 @@ def compare(
     against: a varied parameter, whose other values are each set against `baseline` (by default
         its first); or a second Result, which is subtracted from the first.
 
-    Where a group has other members on the two sides, `agents` says how many were compared.
+    Where a group has other members on the two sides, `agents` says how many were compared. The
+    intervals allow for a disaster that the change causes too rarely for any replication to show.
     """
     result, keys = grouped(result, by, final=t is None, totals=False)
     if isinstance(against, fr.Result):
