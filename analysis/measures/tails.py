@@ -1,6 +1,6 @@
 """What the mean hides: quantiles of one agent's regret, and its chance of passing a bound.
 
-Agents in one replication share their luck, so each unit counts once, with the share of its agents
+Agents in one replication sway each other, so each unit counts once, with the share of its agents
 that are past the bound. For the interval, the shares are averaged with uniform random weights,
 together with one more share: 0 for the low end, and 1 for the high end. That average's
 distribution is taken as the Beta with the same mean and variance. With one agent in each unit,

@@ -3,8 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
-from freeriding.analysis.measures.intervals import widest_gap, with_disaster
+from freeriding.analysis.measures.intervals import estimate
 
 
 class Outcome(NamedTuple):
@@ -41,13 +42,15 @@ class Judge(NamedTuple):
 
     def by_agent(self, before: Outcome, after: Outcome, name: str) -> dict[str, np.ndarray]:
         """The fall in each agent's regret."""
-        disasters = self._disaster(before, after) * _is_changed(before, after, 1)[0]
-        return with_disaster(before.regret - after.regret, disasters, self.level, name)
+        falls = before.regret - after.regret
+        disasters = self._excess(before, after).max(axis=0) * _is_changed(before, after, 1)[0]
+        low, high = self._low(falls, disasters), 0 - self._low(-falls, disasters)
+        return estimate(falls, self.level, name) | {f"{name}_low": low, f"{name}_high": high}
 
-    def _disaster(self, before: Outcome, after: Outcome, among: np.ndarray | None = None) -> Any:
-        """The worst that has been seen to befall each agent, or some agents together."""
+    def _excess(self, before: Outcome, after: Outcome) -> np.ndarray:
+        """How far above its median each agent's regret has been seen to go."""
         seen = self.usual, before.regret, after.regret
-        return widest_gap(*(each if among is None else each[:, among].sum(axis=1) for each in seen))
+        return np.concatenate([each - np.median(each, axis=0) for each in seen])
 
     def _goal(self, outcome: Outcome, blocks: int) -> np.ndarray:
         """By unit. For the worst off it errs low, since the guide may name the wrong agent."""
@@ -61,14 +64,14 @@ class Judge(NamedTuple):
         blocks, reps = max(len(before.guide), len(after.guide)), len(before.regret)
         start, ends = self._goal(before, blocks), _units(after.regret, blocks)
         is_changed = _is_changed(before, after, blocks)
-        weight = len(ends) / reps  # of one replication in its unit
+        excess = self._excess(before, after) * len(ends) / reps  # as a part of one unit
         if self.goal == "total":
-            disaster = weight * max(self._disaster(before, after, each) for each in is_changed)
+            disaster = max(excess[:, changed].sum(axis=1).max() for changed in is_changed)
             return self._low(start - ends.sum(axis=1), disaster)
 
         # The fall is no less than that from the guide's worst-off agent to the true one afterwards.
         # Nobody knows who that is, so this takes the lowest bound of all.
-        falls, disasters = start[:, None] - ends, weight * self._disaster(before, after)
+        falls, disasters = start[:, None] - ends, excess.max(axis=0)
         if len(after.guide) > 1:  # Each town has its own. The highest of noisy means errs high.
             return self._low(falls.min(axis=1), (disasters * is_changed).max())
         lows = self._low(falls, disasters)
@@ -76,7 +79,14 @@ class Judge(NamedTuple):
         return np.where(is_changed.any(axis=0), lows, np.maximum(lows, 0)).min()
 
     def _low(self, falls: np.ndarray, disaster: Any) -> Any:
-        return with_disaster(falls, disaster, self.level)["low"]
+        """The usual bound, or Student's with one more unit in which the change costs that much.
+
+        A change may make agents stick on a bad arm so rarely that no replication has shown it.
+        """
+        more = np.append(falls, [np.median(falls, axis=0) - disaster], axis=0)
+        reach = stdtrit(len(falls), (1 + self.level) / 2) * more.std(axis=0, ddof=1)
+        usual = estimate(falls, self.level)["low"]
+        return np.minimum(usual, more.mean(axis=0) - reach / len(more) ** 0.5)
 
 
 def _is_changed(before: Outcome, after: Outcome, blocks: int) -> np.ndarray:
