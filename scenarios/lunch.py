@@ -5,7 +5,7 @@ import networkx as nx
 
 import freeriding as fr
 
-ROLES = {"ann": "explorer", "bob": "explorer", "cat": "rider", "dan": "rider", "eve": "rider"}
+RIDERS = "cat", "dan", "eve"
 WATCHING = [("cat", "ann"), ("cat", "bob"), ("dan", "bob")]
 
 
@@ -20,7 +20,7 @@ def lunch(
     instance: int = 0,
     **town: Unpack[fr.TownOptions],
 ) -> fr.Scenario:
-    """Five colleagues choose among four cafés each day, and some watch how others' lunches went.
+    """Colleagues choose among cafés each day, and some watch how others' lunches went.
 
     Explorers keep trying every café. Riders go wherever seems best so far. One that watches an
     explorer learns for nothing, and one that watches nobody often sticks with a poor café.
@@ -34,8 +34,11 @@ def lunch(
     """
     if town.get("graph") is None:
         town["graph"] = graph = nx.DiGraph(WATCHING)
-        graph.add_nodes_from((name, {"role": role}) for name, role in ROLES.items())
-    story = fr.Story(fr.Bernoulli(means), uses=(), unit="good lunches")
+        graph.add_nodes_from(RIDERS)
+        if all(town.get(option) is None for option in ("riders", "where", "roster")):
+            town["where"] = RIDERS
+    cafes = [f"café {i + 1}" for i in range(len(means))]
+    story = fr.Story(fr.Bernoulli(means, names=cafes), uses=(), unit="good lunches")
     return fr.compose(
         story,
         agents=agents,

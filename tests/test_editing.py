@@ -2,7 +2,7 @@
 
 import networkx as nx
 import pytest
-from helpers import COINS, assert_same, links, refused
+from helpers import assert_same, links, refused
 
 import freeriding as fr
 from freeriding import analysis, scenarios
@@ -32,7 +32,7 @@ def test_an_edited_town_plays_as_one_built_by_hand():
     graph.add_edge("fay", "bob", delay=2)
     agents = dict.fromkeys(["ann", "bob", "cat"], fr.UCB())
     agents |= {"eve": fr.CountGreedy(), "fay": fr.Agent(READER, share=0.5)}
-    by_hand = fr.Scenario(COINS, agents, graph, horizon=40)
+    by_hand = fr.Scenario(lunch().arms, agents, graph, horizon=40)
     assert_same(fr.run(edited, reps=3), fr.run(by_hand, reps=3))
 
 
@@ -63,6 +63,12 @@ def test_a_policy_that_was_asked_for_is_kept():
     assert policy(told, "eve") == repr(fr.Greedy())
 
 
+def test_the_notes_say_who_is_now_alone():
+    edited = fr.edit(lunch(), edges={("eve", "ann"): {}, ("dan", "bob"): None})
+    (note,) = (note for note in edited.notes if "on their own" in note)
+    assert "(1 of 3): dan." in note
+
+
 def test_a_new_explorer_plays_as_the_others_do():
     edited = fr.edit(lunch(explorer=fr.UCB(alpha=3)), agents={"eve": {"role": "explorer"}})
     assert policy(edited, "eve") == repr(fr.UCB(alpha=3))
@@ -85,7 +91,7 @@ def test_players_on_a_changed_graph_are_not_interchangeable():
     ("changes", "words"),
     [
         ({"agents": {"anne": None}}, "Did you mean 'ann'"),
-        ({"agents": {"zed": {"share": 0}}}, "For the agent zed: Unknown agent"),
+        ({"agents": {"zed": {"share": 0}}}, "A new one needs a policy, or like"),
         ({"agents": {"ann": {"shares": 0}}}, "Did you mean 'share'"),
         ({"agents": {"ann": fr.UCB()}}, "{'policy': "),
         ({"agents": {"ann": {"policy": "__import__('os').getpid()"}}}, "Unknown policy"),

@@ -134,6 +134,40 @@ def test_a_new_edge_shows_what_its_observer_needs(tmp_path):
     assert fr.shows(visitor.town.graph.edges["ann", "bob"]) == {"actions", "rewards"}
 
 
+def test_parameters_reach_the_edges_that_were_drawn(visitor):
+    visitor.do("link", "eve", "cat")
+    assert not visitor.set(delay=20, sees="actions", share=0)
+    assert visitor.town.graph.edges["eve", "cat"] == {"sees": "actions", "delay": 20}
+    assert visitor.text("warnings").startswith("Before your edits: share has no effect")
+    assert "has delay not set, sees not set, share not set, no edits" in visitor.wait().text(
+        "figures"
+    )
+    visitor.do("open_scenario", scenario="lunch")
+    assert (visitor.town.horizon, len(visitor.town.graph.edges)) == (40, 3)
+    assert visitor.figures.change is None
+
+
+def test_a_policy_that_was_set_is_kept(visitor):
+    visitor.do("set_agent", "eve", policy="Greedy()", share="1")
+    visitor.do("link", "eve", "ann")
+    assert visitor.figures.changes["eve"].mean == 0
+
+
+def test_a_download_finds_a_default_file_from_any_folder(tmp_path, monkeypatch):
+    (tmp_path / "own.py").write_text(
+        "from pathlib import Path\nimport freeriding as fr\n"
+        "def scenario(graph: Path = Path('g.csv')):\n"
+        "    return fr.scenarios.lunch(graph=graph, horizon=5)\n"
+    )
+    for folder, edges in ("here", "1,2\n2,3"), ("there", "1,2"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "g.csv").write_text(edges)
+    monkeypatch.chdir(tmp_path / "here")
+    file = Visitor(tmp_path, tmp_path / "own.py").download("town")
+    monkeypatch.chdir(tmp_path / "there")
+    assert len(fr.scenarios.find(file)().agents) == 3
+
+
 def test_nodes_and_colours_stay_put(visitor):
     canvas = visitor.session.draft.canvas
     before = {name: tuple(place) for name, place in canvas.places.items()}, canvas.top

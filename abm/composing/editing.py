@@ -6,6 +6,7 @@ from typing import Any
 
 import networkx as nx
 
+from freeriding.composing import messages
 from freeriding.composing.edges import Route, routes_of, suited, usable
 from freeriding.composing.story import Story
 from freeriding.errors import FreeridingError, some, unknown
@@ -58,8 +59,10 @@ def edit(
     readers = _readers(scenario)
     refitted = _refitted(scenario, cast, graph, agents, readers)
     cast |= {name: cast[name].replace(policy=p, role="rider") for name, p in refitted.items()}
-    # Its notes may count agents or edges.
-    notes = [*scenario.notes, f"After that, an edit changed {_counted(agents, edges)}."]
+    notes = [note for note in scenario.notes if not note.startswith(messages.RIDERS_WHO)]
+    # The other notes may count agents or edges.
+    notes.append(f"After that, an edit changed {_counted(agents, edges)}.")
+    notes += messages.on_riders(graph, _routes(graph, cast), cast)
     if refitted:
         choices = some((f"{name} plays {policy!r}" for name, policy in refitted.items()), 5)
         notes.append(f"To suit what it is shown, {choices}.")
@@ -131,6 +134,9 @@ def _agent(
         parts["policy"] = convert("policy", parts["policy"], Policy, known)
     if model == name and name not in scenario.agents and "policy" in parts:
         agent = Agent(parts["policy"])
+    elif model == name and name not in scenario.agents:
+        hint = unknown("agent", name, scenario.agents)
+        raise FreeridingError(f"{hint} A new one needs a policy, or like, an agent to copy.")
     else:
         _require(model, scenario.agents)
         agent = scenario.agents[model]

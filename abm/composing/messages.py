@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import networkx as nx
 import numpy as np
 
 from freeriding.composing import shapes
@@ -25,6 +26,7 @@ MEANINGS = {
     "leaves": "leaves (its last round)",
     "rate": "rate (its pulls a round)",
 }
+RIDERS_WHO = "Riders who"
 UNHEARD = "no agent is shown a pull that it uses"
 
 
@@ -44,6 +46,15 @@ def notes(
     if boards := [node for node, board in graph.nodes(data="board") if board]:
         yield f"Boards, which are not agents: {some(boards, 5)}."
 
+    yield from on_riders(graph, routes, cast)
+    if casting.tie:
+        yield casting.tie
+
+
+def on_riders(
+    graph: nx.Graph, routes: Mapping[Hashable, set[Route]], cast: Mapping[Hashable, Agent]
+) -> Iterator[str]:
+    """The notes that go by the edges. Each begins with RIDERS_WHO, so that `edit` can renew it."""
     alone, choosy = [], []
     for name, own in routes.items():
         needs = needed_by(cast[name].policy)
@@ -55,16 +66,14 @@ def notes(
     if alone:
         direction = " An edge u → v means that u observes v." if graph.is_directed() else ""
         yield (
-            f"Riders who are on their own, since they observe nobody who publishes ({len(alone):,} "
-            f"of {len(routes):,}): {some(alone, 5)}.{direction}"
+            f"{RIDERS_WHO} are on their own, since they observe nobody who publishes "
+            f"({len(alone):,} of {len(routes):,}): {some(alone, 5)}.{direction}"
         )
     if choosy:
         yield (
-            f"Riders who ignore some of their edges, which show less than their policy needs "
+            f"{RIDERS_WHO} ignore some of their edges, which show less than their policy needs "
             f"({len(choosy):,} of {len(routes):,}): {some(choosy, 5)}."
         )
-    if casting.tie:
-        yield casting.tie
 
 
 def warnings(scenario: Scenario, casting: Casting, options: dict[str, Any]) -> Iterator[str]:

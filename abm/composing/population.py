@@ -1,6 +1,5 @@
 """The agents' names and their graph, from a story's layout, a shape, a file and a roster."""
 
-import re
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +12,7 @@ from freeriding.composing import attributes, roster, shapes
 from freeriding.composing.story import Story
 from freeriding.errors import FreeridingError
 from freeriding.files.graphs import read_graph
+from freeriding.files.names import natural
 
 READING = "directed", "relation", "encoding", "skip_bad_rows"
 
@@ -78,7 +78,7 @@ def _generate(
         note = f"Its rows are the whole town, unless you set {story.word_for('agents')} higher."
         names = usual_names(len(listed.rows))
         if set(map(roster.as_text, names)) != set(map(roster.as_text, listed.rows)):
-            names = list(listed.rows) if shape else sorted(listed.rows, key=_natural)
+            names = list(listed.rows) if shape else sorted(listed.rows, key=natural)
             note += f" They take the places of the graph {shape} in their order." if shape else ""
         population.notes[-1] += f" {note}"
     if shape is None:
@@ -120,8 +120,3 @@ def _annotate(population: Population, listed: roster.Roster | None) -> None:
     for name, row in listed.rows.items():
         row = {renamed.get(column, column): value for column, value in row.items()}
         graph.add_nodes_from([(name, attributes.normalized(name, row))])
-
-
-def _natural(name: Hashable) -> tuple[list[str], str]:
-    """So that 2 comes before 10, whether they are numbers or text."""
-    return [part.zfill(30) for part in re.split(r"(\d+)", str(name))], str(name)

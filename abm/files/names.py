@@ -31,6 +31,13 @@ def plain(heading: str) -> str:
     return re.sub(r":(token|float)$|[\W_]", "", clean(heading)).casefold()
 
 
+def natural(name: object) -> tuple[list[str], str]:
+    """A key for sorting by which 2 comes before 10, whether they are numbers or text."""
+    return [
+        part.zfill(30) if part.isdigit() else part for part in re.split(r"(\d+)", str(name))
+    ], str(name)
+
+
 def is_lost(name: str) -> bool:
     return bool(_LOST.fullmatch(name))
 

@@ -14,6 +14,7 @@ from freeriding.cli.explorer.draft import Draft, Source
 from freeriding.cli.explorer.session import Message, Session
 from freeriding.errors import explain
 from freeriding.provenance.parameters import convert
+from freeriding.scenarios import NAMED
 
 MOST_STEPS = 10  # of advice
 
@@ -127,15 +128,16 @@ class Actions:
 
     def open_scenario(self) -> None:
         """Only a built-in one, or that which the command line named, since a file is code."""
-        sources = {name: Source(name, make) for name, make in fr.scenarios.NAMED.items()}
-        sources[self._session.first_source.name] = self._session.first_source
-        source = sources[fr.checks.one_of("scenario", self._text("scenario"), sources)]
-        self._resettle(source, {}, set())
+        first = self._session.first
+        name = fr.checks.one_of("scenario", self._text("scenario"), [first.source.name, *NAMED])
+        is_first = name == first.source.name
+        self._replace(first if is_first else Draft.of(Source(name, NAMED[name]), {}))
+        self._session.pin()
 
     def set_parameters(self) -> None:
         sent = {key.removeprefix("set-"): text for key, text in self._sent.items() if "-" in key}
         files = {key.removeprefix("file-"): self._kept(f) for key, f in self._files.items() if f}
-        self._resettle(self._draft.source, *form.settings(self._draft, sent, files))
+        self._replace(edits.resettle(self._draft, *form.settings(self._draft, sent, files)))
 
     def _kept(self, upload: FileStorage) -> Path:
         """Its name is kept as far as it safely can be, since the ending tells its format."""
@@ -143,11 +145,11 @@ class Actions:
         upload.save(file := Path(tempfile.mkdtemp(dir=self._folder), name))
         return file
 
-    def _resettle(self, source: Source, settings: dict[str, str], uploads: set[str]) -> None:
+    def _replace(self, new: Draft) -> None:
         old = self._draft
-        self._push(new := edits.resettle(old, source, settings, uploads))
+        self._push(new)
         if old.is_edited and not new.is_edited:
-            text = "This is another graph, so your edits are not in it. Undo brings them back."
+            text = "Your edits are not in this town. Undo brings them back."
             self._session.message = Message(self._panel, text, is_refusal=False)
 
     def advise(self) -> None:

@@ -1,6 +1,8 @@
 """What can be taken from the page. Each function gives a file's name and its content."""
 
+import dataclasses
 import io
+import shlex
 import shutil
 import tempfile
 import threading
@@ -25,6 +27,13 @@ _plotting = threading.Lock()  # pyplot is not made for threads.
 def stem(draft: Draft) -> str:
     """Never that of the user's own file, which the download calls and must not replace."""
     return f"{Path(draft.source.name).stem}-edited"
+
+
+def command(figures: Figures) -> str:
+    """That which gives these figures from the downloaded town."""
+    words = ["freeriding", "run", f"{stem(figures.draft)}.py", "--by", "agent"]
+    seed = figures.result.manifest["seed"]
+    return shlex.join([*words, "--reps", str(figures.reps), "--seed", str(seed)])
 
 
 def town(draft: Draft) -> File:
@@ -61,14 +70,14 @@ def _script(draft: Draft) -> Iterator[str]:
     yield "import freeriding as fr\n\n\ndef scenario():"
     yield '    """A town as it was drawn in the explorer."""'
     yield f"    make = fr.scenarios.find({source!r})"
-    yield "    town = make(" if draft.settings else "    town = make()"
-    for name, text in draft.settings.items():
-        if name in draft.uploads:
-            yield f"        {name}=Path(__file__).parent / {_beside(draft, name)!r},"
-        else:
-            yield f"        {name}={draft.files.get(name, {}).get('path', text)!r},"
-    if draft.settings:
-        yield "    )"
+    # A default may name a file too, which must be the same one from any folder.
+    paths = {name: file["path"] for name, file in draft.files.items() if name.isidentifier()}
+    arguments = {name: repr(text) for name, text in {**draft.settings, **paths}.items()}
+    arguments |= {
+        name: f"Path(__file__).parent / {_beside(draft, name)!r}" for name in draft.uploads
+    }
+    lines = "".join(f"\n        {name}={text}," for name, text in arguments.items())
+    yield f"    town = make({lines}\n    )" if lines else "    town = make()"
     if not draft.is_edited:
         yield "    return town"
         return
@@ -103,6 +112,10 @@ def tables(figures: Figures) -> File:
 
 
 def report(figures: Figures) -> File:
+    result, again = figures.result, f"With the town from the explorer, run: {command(figures)}"
+    result = dataclasses.replace(
+        result, manifest=result.manifest | {"notes": [*result.notes, again]}
+    )
     with _plotting, tempfile.TemporaryDirectory() as scratch:
-        page = analysis.report(figures.result, Path(scratch, "report.html"))
+        page = analysis.report(result, Path(scratch, "report.html"))
         return f"{stem(figures.draft)}-report.html", page.read_bytes()

@@ -66,6 +66,7 @@ class Arrow(NamedTuple):
     head: str
     x: float  # of its middle
     y: float
+    neck: tuple[float, float]  # where its head begins
 
 
 def arrow(canvas: Canvas, observer: Hashable, observed: Hashable) -> Arrow:
@@ -83,6 +84,7 @@ def arrow(canvas: Canvas, observer: Hashable, observed: Hashable) -> Arrow:
         f"M{_at(tip)}L{_at(neck + wing)} {_at(neck - wing)}z",
         round(middle.real),
         round(middle.imag),
+        (neck.real, neck.imag),
     )
 
 
@@ -96,21 +98,26 @@ class Label(NamedTuple):
     y: float
 
 
-def labels(canvas: Canvas, nodes: Sequence[Hashable], always: int) -> Iterator[Label]:
+def labels(
+    canvas: Canvas, nodes: Sequence[Hashable], heads: Sequence[tuple[float, float]], always: int
+) -> Iterator[Label]:
     """Each name goes below, above or beside its node, or is left out if it would cover another.
 
+    heads: the places of arrowheads, which a name keeps off if it can.
     always: how many of the first nodes are named even so.
     """
     sides = np.array([(0, 1), (0, -1), (1, 0), (-1, 0)])
     centres = np.array([canvas.place(node) for node in nodes])
     halves = np.full(centres.shape, canvas.radius * 0.9)  # of each thing's width and height
+    tips = np.reshape(heads, (-1, 2))
     for i, node in enumerate(nodes):
         text = str(node) if len(str(node)) <= LONGEST_NAME else f"{str(node)[: LONGEST_NAME - 1]}…"
         half = np.array([LETTER_WIDTH * len(text), 1]) * canvas.letters / 2
         spots = np.clip(centres[i] + sides * (canvas.radius * 1.2 + 1 + half), half, SIZE - half)
         covers = (abs(spots[:, None] - centres) < half + halves).all(axis=2).any(axis=1)
         if i < always or not covers.all():
-            spot = spots[covers.argmin()]
+            hides = (abs(spots[:, None] - tips) < half + canvas.radius / 4).all(axis=2).any(axis=1)
+            spot = spots[(2 * covers + hides).argmin()]
             centres, halves = np.vstack([centres, spot]), np.vstack([halves, half])
             yield Label(text, *spot.round(1).tolist())
 

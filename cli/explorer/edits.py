@@ -9,7 +9,7 @@ from typing import Any
 import networkx as nx
 
 import freeriding as fr
-from freeriding.cli.explorer.draft import Draft, Source
+from freeriding.cli.explorer.draft import Draft
 from freeriding.composing.editing import directed, policies_of, usual_terms
 from freeriding.model import network
 from freeriding.provenance import literals
@@ -148,6 +148,8 @@ def set_agent(draft: Draft, name: Hashable, policy: str, share: str) -> Draft:
         own["role"] = role
         if role != agent.role:
             return set_role(draft, name, role, own)
+    elif not own:  # Setting the policy that it has keeps it from being replaced to suit an edge.
+        own = {"policy": policy, "role": agent.role}
     return draft.changed(_with_parts(draft, name, {**(draft.agents.get(name) or {}), **own}))
 
 
@@ -169,14 +171,31 @@ def follow(draft: Draft, advice: fr.analysis.Advice, steps: int) -> Draft:
     return draft.changed(agents)
 
 
-def resettle(
-    draft: Draft, source: Source, settings: Mapping[str, str], uploads: Iterable[str]
-) -> Draft:
-    """The edits and the canvas are kept if the new settings give the same graph."""
-    new = Draft.of(source, settings, uploads)
-    if source.name != draft.source.name or _shape(new.base) != _shape(draft.base):
+def resettle(draft: Draft, settings: Mapping[str, str], uploads: Iterable[str]) -> Draft:
+    """The edits and the canvas are kept if the new settings give the same graph.
+
+    A setting that changes the terms of the scenario's edges changes those of the edited ones too.
+    """
+    new = Draft.of(draft.source, settings, uploads)
+    if _shape(new.base) != _shape(draft.base):
         return new
-    return dataclasses.replace(new, canvas=draft.canvas).changed(draft.agents, draft.edges)
+    before, after = _base_terms(draft), _base_terms(new)
+    changed = {term: value for term, value in after.items() if value != before[term]}
+    edges = {
+        pair: own if own is None or draft.is_board(pair[0]) else terms_of({**own, **changed})
+        for pair, own in draft.edges.items()
+    }
+    return dataclasses.replace(new, canvas=draft.canvas).changed(draft.agents, edges)
+
+
+def _base_terms(draft: Draft) -> Terms:
+    """What most of the scenario's own edges from agents show, and how late."""
+    edges = directed(draft.base).out_edges(draft.base.agents, data=True)
+    listed = [edge for *_, edge in edges] or [{}]
+    return {
+        "sees": statistics.mode(map(fr.shows, listed)),
+        "delay": statistics.mode(edge.get("delay", 0) for edge in listed),
+    }
 
 
 def _shape(scenario: fr.Scenario) -> tuple[set[Any], ...]:

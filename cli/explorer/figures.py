@@ -71,11 +71,6 @@ class Figures:
     def highest(self) -> float:
         return max(each.mean for each in self.agents.values())
 
-    @property
-    def has_skew(self) -> bool:
-        shown = [*self.roles.values(), *self.agents.values(), *self.changes.values()]
-        return any(each.is_skewed for each in [*shown, self.total, self.change] if each)
-
     def _of_agent(self, name: Hashable) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Its regret over time, and the share of its pulls that each arm got."""
         place = list(self.agents).index(str(name))

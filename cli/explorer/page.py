@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import shlex
 from collections.abc import Hashable, Iterator
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,8 @@ from freeriding.cli.explorer import canvas, downloads, drawing, edits, form
 from freeriding.cli.explorer.figures import Estimate
 from freeriding.cli.explorer.session import Session
 from freeriding.composing.editing import policies_of
+from freeriding.errors import some
+from freeriding.files.names import natural
 from freeriding.model import network
 from freeriding.model.policy import parameters
 
@@ -31,12 +32,12 @@ class Page:
         self.is_stale = session.current is None
         self.unit = self.town.unit or "units of reward"
         self.looks = drawing.role_looks(agent.role for agent in self.town.agents.values())
-        self.names = sorted(self.graph, key=lambda node: (len(str(node)), str(node)))
+        self.names = sorted(self.graph, key=natural)
         for node in self.names:
             session.numbers.setdefault(node, len(session.numbers))
         self.numbers = session.numbers
         self.about, self.fields = form.about(self.draft.source), list(form.fields(self.draft))
-        self.scenarios = list(dict.fromkeys([session.first_source.name, *fr.scenarios.NAMED]))
+        self.scenarios = list(dict.fromkeys([session.first.source.name, *fr.scenarios.NAMED]))
         self.meaning = brief.meaning({"unit": self.town.unit})
 
     def regret_of(self, node: Hashable) -> Estimate | None:
@@ -60,7 +61,8 @@ class Page:
         """Where names compete for room, what is chosen comes first, and then the hubs."""
         chosen = self.session.chosen
         order = sorted(self.names, key=lambda node: (node not in chosen, -self.graph.degree(node)))
-        return drawing.labels(self.canvas, order, always=len(chosen))
+        heads = [edge["arrow"].neck for edge in self.edges.values() if not edge["why_idle"]]
+        return drawing.labels(self.canvas, order, heads, always=len(chosen))
 
     @functools.cached_property
     def edges(self) -> dict[edits.Pair, dict[str, Any]]:
@@ -176,18 +178,40 @@ class Page:
         return [note for note in self.town.notes if any(name in note for name in names)]
 
     def warnings(self) -> list[str]:
-        """Those about parameters still hold after an edit, and those about the graph may not."""
+        """Those about parameters are of the scenario as it was made, which an edit may outdate."""
         base = self.draft.base
         of_graph = base.replace().warnings if base.warnings and self.town is not base else ()
-        return list(
-            dict.fromkeys([*(t for t in base.warnings if t not in of_graph), *self.town.warnings])
-        )
+        when = "Before your edits: " * self.draft.is_edited
+        of_parameters = [when + text for text in base.warnings if text not in of_graph]
+        return list(dict.fromkeys([*of_parameters, *self.town.warnings]))
+
+    def baseline(self) -> str:
+        """How it differs from this town."""
+        then, now = self.session.baseline, self.draft
+        differences = [
+            f"{name}={Path(text).name if name in then.files else text}"
+            if (text := then.settings.get(name))
+            else f"{name} not set"
+            for name in sorted({*then.settings, *now.settings})
+            if then.settings.get(name) != now.settings.get(name)
+        ]
+        if (then.agents, then.edges) != (now.agents, now.edges):
+            differences.append("other edits" if then.is_edited else "no edits")
+        return f"The baseline has {some(differences, 6)}." if differences else ""
+
+    def has_skew(self) -> bool:
+        """Whether an estimate beside the graph has a star."""
+        if not (figures := self.figures):
+            return False
+        shown = [*figures.roles.values(), figures.total, figures.change]
+        shown += [change for _, change in self.movers()[0]]
+        if len(chosen := self.session.chosen) == 1:
+            shown += [self.regret_of(chosen[0]), self.change_of(chosen[0])]
+        return any(each.is_skewed for each in shown if each)
 
     def command(self) -> str:
         assert self.figures
-        words = ["freeriding", "run", f"{downloads.stem(self.draft)}.py", "--by", "agent"]
-        seed = self.session.player.seed
-        return shlex.join([*words, "--reps", str(self.figures.reps), "--seed", str(seed)])
+        return downloads.command(self.figures)
 
 
 def _rounded(regret: float) -> str:

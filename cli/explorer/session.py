@@ -44,7 +44,7 @@ class Session:
     def __init__(self, draft: Draft, seed: int = 0, jobs: int | None = None) -> None:
         self.drafts, self.place, self.pins = [draft], 0, [draft]
         self._have_run: weakref.WeakSet[Draft] = weakref.WeakSet()
-        self.first_source = draft.source
+        self.first = draft
         self.chosen: tuple[Hashable, ...] = ()  # a node, or the two ends of an edge
         self.figures: Figures | None = None  # the latest, which may be of an earlier draft
         self.question: Question | None = None

@@ -88,7 +88,9 @@ document.addEventListener("submit", (event) => {
 
 document.addEventListener("change", ({ target }) => {
   if (target.dataset.fills && target.value) byId(target.dataset.fills).value = target.value;
-  if ("atOnce" in target.dataset) target.form.requestSubmit();
+  if (!("atOnce" in target.dataset)) return;
+  target.form.requestSubmit();
+  if (target.closest("#chosen")) drawn.delete("chosen"); // If the edit is refused, the control goes back.
 });
 
 document.addEventListener("click", async ({ target }) => {
@@ -187,7 +189,7 @@ document.addEventListener("keydown", (event) => {
     event.preventDefault();
     send(event.shiftKey || key === "y" ? "redo" : "undo");
   } else if (key === "delete" || key === "backspace") {
-    (byId("unlink") ?? byId("remove"))?.click();
+    if (!event.target.closest("header, .answer, .more")) (byId("unlink") ?? byId("remove"))?.click();
   } else if (key === "escape") {
     send("choose");
   } else if (event.target.matches(".node")) {
