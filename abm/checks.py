@@ -43,6 +43,11 @@ def _is_real(value: Any) -> bool:
     return isinstance(value, numbers.Real) and not isinstance(value, bool)
 
 
+def level(value: Any) -> float:
+    """That of an interval, such as 0.95."""
+    return number("level", value, least=0, most=0.999999, above=True)
+
+
 def flag(name: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise FreeridingError(f"{name} must be True or False, not {reprlib.repr(value)}.")

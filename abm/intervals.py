@@ -24,7 +24,7 @@ def of_samples(samples: np.ndarray, level: float) -> dict[str, Any]:
 
 def of_moments(count: Any, mean: Any, squares: Any, cubes: Any, level: float) -> dict[str, Any]:
     """The same, from the sums of the squares and the cubes of the deviations from the mean."""
-    checks.number("level", level, least=0, most=0.999999, above=True)
+    checks.level(level)
     count = np.asarray(count, float)
     with np.errstate(invalid="ignore", divide="ignore"):
         sd = np.sqrt(squares / (count - 1))

@@ -5,7 +5,7 @@ import networkx as nx
 
 import freeriding as fr
 
-RIDERS = "cat", "dan", "eve"
+EXPLORERS, RIDERS = ("ann", "bob"), ("cat", "dan", "eve")
 WATCHING = [("cat", "ann"), ("cat", "bob"), ("dan", "bob")]
 
 
@@ -33,8 +33,8 @@ def lunch(
     instance: which random graph, and which random riders.
     """
     if town.get("graph") is None:
-        town["graph"] = graph = nx.DiGraph(WATCHING)
-        graph.add_nodes_from(RIDERS)
+        town["graph"] = graph = nx.empty_graph([*EXPLORERS, *RIDERS], nx.DiGraph)
+        graph.add_edges_from(WATCHING)
         if all(town.get(option) is None for option in ("riders", "where", "roster")):
             town["where"] = RIDERS
     cafes = [f"café {i + 1}" for i in range(len(means))]

@@ -278,6 +278,13 @@ def test_noise_leaves_a_tie_undecided():
     assert set(found.profiles.equilibrium) == {"undecided"}
 
 
+def test_remedies_take_needs_that_are_spelt_as_text():
+    spelt = Learns()
+    spelt.needs = "+".join(Learns.needs)
+    games = [analysis.game(everyone(2), ride=p, remedies=True, reps=2) for p in (Learns(), spelt)]
+    assert games[0].remedies.equals(games[1].remedies)
+
+
 def test_taking_turns_compiles_and_keeps_its_rota():
     agents = {i: TakesTurns(fr.Fixed(0), fr.Fixed(2), i, 1, 3) for i in range(3)}
     pulls = on_both_engines(fr.Scenario(COINS, agents, horizon=9)).pulls

@@ -9,6 +9,7 @@ from typing import Any
 import freeriding as fr
 from freeriding.analysis.experiments.grid import Cell
 from freeriding.errors import some
+from freeriding.model.needs import needed_by
 
 MOST_WARNINGS = 8
 
@@ -19,7 +20,7 @@ def changes_of_policy(cells: list[Cell], varied: list[str]) -> Iterator[str]:
     for cell in cells:
         cast: dict[str, dict[Any, fr.Policy]] = defaultdict(dict)
         for agent in {id(agent): agent for agent in cell.scenario.agents.values()}.values():
-            cast[agent.role][type(agent.policy), frozenset(agent.policy.needs)] = agent.policy
+            cast[agent.role][type(agent.policy), needed_by(agent.policy)] = agent.policy
         casts.append(cast)
     for name in varied:
         # For each role, the cells that differ in this parameter alone

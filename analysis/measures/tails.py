@@ -126,7 +126,7 @@ def _each_group(
     level: float,
     measure: Callable[[Sample], Iterable[dict[str, float]]],
 ) -> pd.DataFrame:
-    fr.checks.number("level", level, least=0, most=0.999999, above=True)
+    fr.checks.level(level)
     result, groups = grouped(result, by, final=t is None)
     groups.append("t")
 

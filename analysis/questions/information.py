@@ -15,6 +15,7 @@ import freeriding as fr
 from freeriding.analysis.measures.intervals import paired
 from freeriding.analysis.questions.trials import Changes, Scenarios, Tables, Trials, own_copies
 from freeriding.model import network
+from freeriding.model.needs import needed_by
 from freeriding.model.town import Town
 from freeriding.running.experiment import Options
 
@@ -169,7 +170,7 @@ def _best_casts(trials: Trials, more: list[fr.Policy]) -> list[dict[str, fr.Poli
     for sight in SIGHTS:
         writer = of_writers.best(sight)
         if writer not in of_readers:
-            usable = [reader for reader in readers if fr.shows({"sees": reader.needs}) <= sight]
+            usable = [reader for reader in readers if needed_by(reader) <= sight]
             of_readers[writer] = _Contest(trials, "rider", usable, {"explorer": writer})
         casts.append({"explorer": writer, "rider": of_readers[writer].best(sight)})
     return casts
@@ -198,7 +199,7 @@ def _choices(
     scenario = trials.scenarios[0]
     agent = next(agent for agent in scenario.agents.values() if agent.role == role)
     _, noise = scenario.arms.known(agent.context)
-    if talkers := [policy for policy in more if "messages" in fr.shows({"sees": policy.needs})]:
+    if talkers := [policy for policy in more if "messages" in needed_by(policy)]:
         raise fr.FreeridingError(f"{talkers[0]!r} needs messages, which no site or tier shows.")
     distinct = {repr(policy): policy for policy in (*family(noise), *more, agent.policy)}.values()
     return [p for p in distinct if agent.context is not None or "context" not in p.needs]
@@ -216,7 +217,7 @@ class _Contest:
 
     def best(self, sight: set[str]) -> fr.Policy:
         """Among many policies one is lucky, so the best few are run again, four times as long."""
-        allowed = [p for p in self.heats if fr.shows({"sees": p.needs}) <= sight]
+        allowed = [p for p in self.heats if needed_by(p) <= sight]
         finalists = sorted(allowed, key=self.heats.__getitem__)[:FINALISTS]
         if new := [policy for policy in finalists if policy not in self.finals]:
             self.finals |= self._costs(new, 4 * self.trials.reps)

@@ -15,7 +15,7 @@ from freeriding.analysis.measures.intervals import estimate, paired
 from freeriding.analysis.questions.profiles import Profile, Profiles, Strategy
 from freeriding.model import network
 from freeriding.model.boards import single_routes
-from freeriding.model.needs import takes_pulls
+from freeriding.model.needs import needed_by, takes_pulls
 from freeriding.model.town import Town
 
 
@@ -27,7 +27,7 @@ class TakesTurns(fr.Policy):
     ) -> None:
         self.explorer, self.rider = (fr.pull_by_pull(fr.independent(p)) for p in (explorer, rider))
         self.offset, self.duty, self.cycle = offset, duty, cycle
-        self.needs = {*explorer.needs, *rider.needs}
+        self.needs = needed_by(explorer) | needed_by(rider)
 
     def named_neighbours(self) -> list[Hashable]:
         return [*self.explorer.named_neighbours(), *self.rider.named_neighbours()]
@@ -37,9 +37,7 @@ class TakesTurns(fr.Policy):
         for policy in self.explorer, self.rider:
             policy.start(view if policy.needs else view._replace(neighbours=()))
         self.message_size = self.explorer.message_size or self.rider.message_size
-        self.receivers = [
-            "messages" in fr.shows({"sees": p.needs}) for p in (self.explorer, self.rider)
-        ]
+        self.receivers = ["messages" in needed_by(p) for p in (self.explorer, self.rider)]
         self.on_duty, self.known = False, 0  # how many of the agent's pulls the explorer has seen
 
     def observe(self, pull: fr.Pull) -> None:
@@ -118,7 +116,7 @@ def tried(
     publishing = table.under(ride=dataclasses.replace(ride, share=explore.share))
     excluding = table.under(explore=listener, ride=dataclasses.replace(ride, reads=False))
     delaying = table.under(ride=dataclasses.replace(ride, waits=ride.waits + embargo))
-    needs = network.bits({*explore.policy.needs, *ride.policy.needs})
+    needs = network.bits(needed_by(explore.policy) | needed_by(ride.policy))
     focused = publishing.under(rewire=functools.partial(_focus_groups, group_size, focus, needs))
     payment, said = _payment(table, best, level)
     transfer = payment["payment"] * (np.array(best) - sum(best) / n)  # all players fund it equally
@@ -162,7 +160,7 @@ def _listening(explorer: Any, rider: fr.Policy) -> fr.Policy:
     if not hasattr(inner, "listen"):
         return explorer
     inner.listen = True
-    return listener if set(listener.needs) <= set(rider.needs) else explorer
+    return listener if needed_by(listener) <= needed_by(rider) else explorer
 
 
 def _payment(table: Profiles, best: Profile, level: float) -> tuple[dict[str, Any], str]:

@@ -89,7 +89,7 @@ class Trials:
         policies: those that the work will try, beside the scenario's own.
         takers: the numbers of the agents that may be given them.
         """
-        level = fr.checks.number("level", arguments["level"], least=0, most=0.999999, above=True)
+        level = fr.checks.level(arguments["level"])
         arguments = {**self.asked, **arguments, "level": level}
         typos.check(policies)
         manifest = {
