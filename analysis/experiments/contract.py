@@ -24,18 +24,31 @@ def check_policy(policy: fr.Policy, *, scale_free: bool = True, seed: int = 0) -
     Returns a row for each check. Pass `scale_free=False` for a policy with a parameter in the
     rewards' own units, such as UCB(alpha=2).
     """
-    checks: dict[str, Callable[[fr.Policy, int], None]] = {
-        "plays arms in range, alone and in company": _plays,
-        "gives the same run for the same seed": _repeats,
-        "uses only what it declares": _keeps_to_its_needs,
-        "is the same on both engines": _engines_agree,
+    first = functools.cache(lambda: _pulls(_town(policy), seed))
+
+    def same(advice: str, sees: Collection[str] = EVERYTHING, engine: str = "events") -> None:
+        _require_same(first(), _pulls(_town(policy, sees), seed, engine), advice)
+
+    checks: dict[str, Callable[[], object]] = {
+        "plays arms in range, alone and in company": first,  # The engine refuses any other arm.
+        "gives the same run for the same seed": lambda: same(
+            "Take all randomness from rng, and keep all state on self."
+        ),
+        "uses only what it declares": lambda: same(
+            "Add what it reads to its needs.", sees=policy.needs
+        ),
+        "is the same on both engines": lambda: same(
+            "This is a fault in freeriding; use engine='events', and report it.", engine="compiled"
+        ),
     }
     if scale_free:
-        checks["pays in proportion when rewards are shifted or scaled"] = _is_scale_free
+        checks["pays in proportion when rewards are shifted or scaled"] = lambda: _is_scale_free(
+            policy, seed
+        )
     rows = []
     for name, check in checks.items():
         try:
-            check(policy, seed)
+            check()
             rows.append((name, "passed", ""))
         except fr.CannotCompile as reason:
             rows.append((name, "runs live only", str(reason)))
@@ -84,25 +97,6 @@ def _pulls(town: fr.Scenario, seed: int, engine: str = "events") -> pd.DataFrame
 def _require_same(a: pd.DataFrame, b: pd.DataFrame, advice: str) -> None:
     if not a.equals(b):
         raise _Breach(f"the pulls differ from round {a.t[(a != b).any(axis=1)].min()}. {advice}")
-
-
-def _plays(policy: fr.Policy, seed: int) -> None:
-    _pulls(_town(policy), seed)  # the engine refuses any arm out of range
-
-
-def _repeats(policy: fr.Policy, seed: int) -> None:
-    runs = _pulls(_town(policy), seed), _pulls(_town(policy), seed)
-    _require_same(*runs, "Take all randomness from rng, and keep all state on self.")
-
-
-def _keeps_to_its_needs(policy: fr.Policy, seed: int) -> None:
-    runs = _pulls(_town(policy), seed), _pulls(_town(policy, policy.needs), seed)
-    _require_same(*runs, "Add what it reads to its needs.")
-
-
-def _engines_agree(policy: fr.Policy, seed: int) -> None:
-    runs = _pulls(_town(policy), seed, "compiled"), _pulls(_town(policy), seed)
-    _require_same(*runs, "This is a fault in freeriding; use engine='events', and report it.")
 
 
 def _is_scale_free(policy: fr.Policy, seed: int) -> None:
