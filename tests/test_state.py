@@ -233,6 +233,21 @@ def test_it_compiles_and_pulls_the_same_arms(policy):
     assert pulls.arm.nunique() == 3
 
 
+def test_texts_are_compared_as_python_compares_them():
+    class Compares(fr.Policy):
+        def start(self, view):
+            self.word, self.kept = "ab", None
+
+        def choose(self, turn, rng):
+            texts = ["", "a", "ab", "ac", "bb", "aé", "aš", "aɡ", "š", "a🎲", "a🎳", self.word]
+            one, other = texts[turn.n % 12], texts[turn.n // 12 % 12]
+            if turn.n % 5 == 0:
+                self.kept = one
+            return int(one == other) + int(self.kept != other)
+
+    on_both_engines(alone(Compares(), horizon=300))
+
+
 def test_objects_in_lists_and_the_view_of_the_neighbours():
     graph = nx.DiGraph([(0, 1), (0, 2), (1, 2), (2, 0)])
     agents = {i: fr.Agent(HoldsObjects(), context=[i + 0.5, 1]) for i in graph}

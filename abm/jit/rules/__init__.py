@@ -12,5 +12,6 @@ from freeriding.jit.rules import (
     numbers,
     reductions,
     sorting,
+    text,
     ufuncs,
 )

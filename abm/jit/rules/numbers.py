@@ -139,7 +139,6 @@ for _left, _right in (OPTIONAL, OPTIONAL), (OPTIONAL, SCALAR | TEXT), (SCALAR | 
 rule([bool], OPTIONAL)(lambda value: value is not None and bool(present(value)))
 rule([op.not_], OPTIONAL)(lambda value: not bool(value))
 native([op.eq, op.ne, op.lt, op.le, op.gt, op.ge], SCALAR, SCALAR)
-native([op.eq, op.ne], TEXT, TEXT)
 rule([op.eq], NONE, SCALAR | TEXT)(lambda a, b: False)
 rule([op.eq], SCALAR | TEXT, NONE)(lambda a, b: False)
 rule([op.ne], NONE, SCALAR | TEXT)(lambda a, b: True)
