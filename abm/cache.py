@@ -2,7 +2,9 @@
 
 import contextlib
 import functools
+import gc
 import pickle
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -26,12 +28,25 @@ class _Cache(FunctionCache):
             super().save_overload(*entry)
 
 
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Compiling makes so many objects that searching them for cycles takes a tenth of its time."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
+
+
 def cached(function: Any = None, **options: Any) -> Any:
     """As `njit(cache=True)`, but it rewrites damaged files, and works with nowhere to write."""
     if function is None:
         return functools.partial(cached, **options)
-    compiled = njit(function, **options)
-    compiled.compile = roomy(compiled.compile)
+    # Only a function that is passed as a value needs the wrapper for C, and none of these is.
+    compiled = njit(function, **{"no_cfunc_wrapper": True, **options})
+    compiled.compile = roomy(_collector_paused()(compiled.compile))
     with contextlib.suppress(RuntimeError):  # numba found no folder that it may write to.
         compiled._cache = _Cache(function)
     return compiled
