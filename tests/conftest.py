@@ -1,4 +1,5 @@
 import gc
+import os
 import sys
 
 import matplotlib
@@ -25,6 +26,12 @@ settings.load_profile("seeded")
 
 def pytest_itemcollected(item):
     item.runtest = roomy(item.runtest)  # Hypothesis and pandas call as deeply as numba does.
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call():
+    """A run starts new processes whenever the environment has changed, as this would make it."""
+    del os.environ["PYTEST_CURRENT_TEST"]
 
 
 @pytest.fixture(autouse=True)

@@ -198,7 +198,8 @@ class Aliases(Trap):
 class Catches(Trap):
     def choose(self, turn, rng):
         try:
-            return int(1 / self.a[0] > 0)
+            with np.errstate(divide="ignore"):
+                return int(1 / self.a[0] > 0)
         except Exception:
             return 2
 

@@ -107,7 +107,7 @@ FORMS = {
     kind: [form.strip() for form in re.split(r"[;\n]", text) if form.strip()]
     for kind, text in FORMS.items()
 }
-NAMES = "x, i, n, u, v, odd, k, a, s, wide, cube"
+NAMES = "x", "i", "n", "u", "v", "odd", "k", "a", "s", "wide", "cube"
 EVERY_FORM = [form for forms in FORMS.values() for form in forms]
 GROUPS = 8
 
@@ -119,6 +119,11 @@ def filled(form, depth, chance):
         return f"({chance.choice(LEAVES[kind[0]])})"
 
     return re.sub(r"(?<![.\w])[FIVCPBMSL]\b", part, form)
+
+
+def names_in(text):
+    """An expression is given only the inputs that it uses, since each takes time to compile."""
+    return ", ".join(name for name in NAMES if re.search(rf"(?<![.\w]){name}\b", text))
 
 
 def inputs(n, chance):
@@ -151,10 +156,14 @@ def test_generated_expressions_agree_to_the_last_bit(group):
     texts = [filled(form, 2, chance) for form in EVERY_FORM[group::GROUPS]]
     scope = {module.__name__: module for module in (bisect, itertools, math, statistics)}
     scope |= {"np": np, "Counter": Counter, "__name__": __name__}
-    live = [eval(f"lambda {NAMES}: {text}", scope) for text in texts]
-    scope = {f"f{j}": translate(function).value for j, function in enumerate(live)}
-    cases = [f"    if j == {j}: return boxed(f{j}({NAMES}))" for j in range(len(live))]
-    lines = f"def compiled(j, {NAMES}):", *cases, "    raise LookupError"
+    every = ", ".join(NAMES)
+    live = [eval(f"lambda {every}: {text}", scope) for text in texts]
+    functions = [eval(f"lambda {names_in(text)}: {text}", scope) for text in texts]
+    scope = {f"f{j}": translate(function).value for j, function in enumerate(functions)}
+    for function in scope.values():  # LLVM is slower over one huge function than over its parts.
+        function.targetoptions["forceinline"] = False
+    cases = [f"    if j == {j}: box = boxed(f{j}({names_in(t)}))" for j, t in enumerate(texts)]
+    lines = f"def compiled(j, {every}):", "    box = 0", *cases, "    return box"
     exec("\n".join(lines), scope := scope | {"boxed": boxed})
     compiled = numba.njit(scope["compiled"])
 

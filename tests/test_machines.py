@@ -1,14 +1,18 @@
 """Machines that are not like ours: no cache, little memory, another encoding."""
 
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from helpers import alone, refused
+from numba.core.caching import FunctionCache, UserProvidedCacheLocator
 
 import freeriding as fr
 from freeriding import analysis, memory, scenarios
+from freeriding.engines.compiled import linker, rounds
 
 RUN = """
 import freeriding as fr
@@ -38,8 +42,15 @@ def test_with_nowhere_to_cache_it_still_compiles():
 
 
 def test_a_cache_that_was_cut_short_is_repaired(tmp_path):
+    # The clock is cached as the kernels are, and takes the longest to compile, so it is copied.
+    fr.run(alone(fr.Fixed(0)), reps=1, engine="compiled")
+    clock = linker.link_clock(rounds.play).py_func
+    copy = tmp_path / UserProvidedCacheLocator.get_suitable_cache_subpath(rounds.__file__)
+    copy.mkdir()
+    for file in Path(FunctionCache(clock).cache_path).glob(f"rounds.{clock.__qualname__}*.nb[ic]"):
+        shutil.copy(file, copy)
+
     assert python(RUN, NUMBA_CACHE_DIR=str(tmp_path)) == "7.0"
-    # The clock is cached as the kernels are, and takes the longest to compile again.
     for i, index in enumerate(sorted(tmp_path.rglob("[!r]*.nbi"))):
         file = index if i % 2 else index.with_suffix(".1.nbc")
         os.truncate(file, file.stat().st_size // 2)
