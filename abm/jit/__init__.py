@@ -6,7 +6,6 @@ What compiles:
     refusals     the reason for anything else, with its line and a hint
 
 What rules are built from:
-    lean         numba's compiler, with less work for each function
     fragments    functions that are optimized only as part of their caller
     memory       making, viewing and walking arrays
     numpy_loops  NumPy's own machine code

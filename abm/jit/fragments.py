@@ -9,13 +9,13 @@ from types import SimpleNamespace
 from typing import Any
 
 from numba import njit
-
-from freeriding.jit import lean
+from numba.core import compiler
+from numba.core.codegen import JITCodeLibrary
 
 NO_WRAPPERS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
-class _Unfinished(lean.Library):
+class _Unfinished(JITCodeLibrary):
     # numba would note a Python environment in the machine code, and there is none to hold it.
     codegen = SimpleNamespace(set_env=lambda name, environment: None)
 
@@ -26,8 +26,9 @@ class _Unfinished(lean.Library):
         self._finalized = True
 
 
-class Compiler(lean.Compiler):
-    library = _Unfinished
+class Compiler(compiler.Compiler):
+    def __init__(self, typing: Any, target: Any, _: Any, *rest: Any) -> None:
+        super().__init__(typing, target, _Unfinished(target.codegen(), "fragment"), *rest)
 
 
 def fragment(function: Any, pipeline_class: type[Compiler] = Compiler, **options: Any) -> Any:

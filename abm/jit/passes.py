@@ -3,7 +3,7 @@
 import functools
 from typing import Any
 
-from numba.core import ir, typed_passes, untyped_passes
+from numba.core import compiler, ir, typed_passes, untyped_passes
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
@@ -28,7 +28,8 @@ def _replacement(function: Any) -> Any:
 
 
 class Compiler(fragments.Compiler):
-    def adapt(self, pipeline: Any) -> None:
+    def define_pipelines(self) -> list[Any]:
+        pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         pipeline.add_pass_after(_Unfold, untyped_passes.IRProcessing)
         pipeline.add_pass_after(_InferByTheRules, typed_passes.NopythonTypeInference)
         dropped = (
@@ -42,6 +43,8 @@ class Compiler(fragments.Compiler):
             typed_passes.NoPythonSupportedFeatureValidation,  # takes any `.view` for NumPy's
         )
         pipeline.passes = [step for step in pipeline.passes if step[0] not in dropped]
+        pipeline.finalize()
+        return [pipeline]
 
     def compile_extra(self, function: Any) -> Any:
         try:

@@ -19,7 +19,7 @@ from freeriding.engines.compiled import kernels
 from freeriding.engines.compiled.callbacks import StandIn
 from freeriding.engines.compiled.pruning import pruned
 from freeriding.errors import CannotCompile
-from freeriding.jit import lean, numpy_loops, references, refusals
+from freeriding.jit import numpy_loops, references, refusals
 from freeriding.jit.blocks import Words
 from freeriding.jit.fragments import NO_WRAPPERS, digest
 from freeriding.jit.kinds import NeedsType
@@ -202,7 +202,7 @@ def _kernel_or_failure(template: Any, **constants: Any) -> Any:
     scope = {**template.__globals__, **constants}
     flags = {name: value for name, value in scope.items() if isinstance(value, bool)}
     function = renamed(pruned(template, **flags), key, scope)
-    kernel = cache.cached(function, pipeline_class=lean.Compiler, _nrt=False, **NO_WRAPPERS)
+    kernel = cache.cached(function, _nrt=False, **NO_WRAPPERS)
     try:
         kernel.compile(kernels.KERNEL.signature)
     except Exception as error:
