@@ -126,16 +126,15 @@ def tails() -> None:
 def fairness() -> None:
     for name in "yelp", "network", "ads", "zollman":  # By symmetry, zollman's is 0.
         of_gini(name, scenarios.NAMED[name](horizon=300))
-    listening = fr.UCB(listen=True)
     towns = {
         "a line of listening explorers": fr.Scenario(
             fr.Bernoulli([0.2, 0.5, 0.8]),
-            dict.fromkeys(range(4), listening),
+            dict.fromkeys(range(4), UCB),
             nx.path_graph(4),
             horizon=200,
         ),
         "a small yelp with listening explorers": scenarios.yelp(
-            diners=4, riders=1, restaurants=3, horizon=200, explorer=listening
+            diners=4, riders=1, restaurants=3, horizon=200, explorer=UCB
         ),
         "a small zollman": scenarios.zollman(agents=4, horizon=200),
     }

@@ -40,9 +40,9 @@ def assert_agrees(samples, mean, se=0.0):
     assert abs(samples.mean() - mean) <= 4 * math.hypot(samples.sem(), se) + 1e-9
 
 
-def assert_covers(low, high, truth, share=0.95):
+def assert_covers(low, high, truth):
     hits = (np.asarray(low) <= truth) & (truth <= np.asarray(high))
-    assert hits.mean() >= share - 3 * math.sqrt(share * (1 - share) / len(hits))
+    assert hits.mean() >= 0.95 - 3 * math.sqrt(0.95 * 0.05 / len(hits))
 
 
 def halls_interval(samples, level=0.95):

@@ -5,14 +5,14 @@ import operator
 from typing import Any
 
 from numba import types
-from numba.core import ir, ir_utils
+from numba.core import ir
 
 from freeriding.jit import kinds
 from freeriding.jit.fragments import primitive
 from freeriding.jit.kinds import NeedsType, Unknown
 from freeriding.jit.objects import Field, Object
 from freeriding.jit.references import empty_list
-from freeriding.jit.statements import all_of, assign, definition, op_of
+from freeriding.jit.statements import all_of, assign, definition, op_of, refresh
 
 
 class Declared:
@@ -44,7 +44,7 @@ class Declared:
                         if given and not isinstance(given, types.Optional):
                             is_true = (given == types.none) == (e.fn is operator.is_)
                             s.value = ir.Const(is_true, s.loc)
-        self.function._definitions = ir_utils.build_definitions(self.function.blocks)
+        refresh(self.function)
 
     def type_empty_lists(self) -> None:
         """Give each `[]` that is put in an attribute its type, which only the attribute shows."""
@@ -66,7 +66,7 @@ class Declared:
                 maker = ir.Global("empty_list", _maker_of(slot), s.loc)
                 i = next(i for i, each in enumerate(block.body) if each is made)
                 made.value = ir.Expr.call(assign(block, i, maker, s.loc), [], (), s.loc)
-        self.function._definitions = ir_utils.build_definitions(self.function.blocks)
+        refresh(self.function)
 
     def _as_store(self, s: Any) -> Any:
         """The statement, if it puts a value somewhere. `setdefault` does too."""

@@ -30,7 +30,7 @@ def split(function: Any, block: Any, i: int) -> int:
 
 
 def paste(
-    function: Any, block: Any, i: int, code: CodeType, namespace: Any, cells: Sequence[Any] = ()
+    function: Any, block: Any, i: int, code: CodeType, namespace: Any, cells: Sequence[Any]
 ) -> tuple[list[Any], int]:
     """Replace the call in statement i. Gives the new blocks, and the next one's label."""
     call = block.body.pop(i)

@@ -42,8 +42,7 @@ HINTS = {
         "function method": "call a method, or a function of the module",
         "deepcopy": "use the .copy() of an array or a list",
         "scipy statistics": "use NumPy, math or rng, or fill a table in start",
-        "add sub": "wrap a bool in int(), and a list in np.array()",
-        "mul truediv pow": "wrap a bool in int(), and a list in np.array()",
+        "add sub mul truediv pow": "wrap a bool in int(), and a list in np.array()",
         "bool not_": "test an array with .any(), .all() or len()",
     }.items()
     for name in names.split()

@@ -10,6 +10,11 @@ def op_of(value: Any) -> str | None:
     return value.op if isinstance(value, ir.Expr) else None
 
 
+def refresh(function: Any) -> None:
+    """After its statements have changed, so that `definition` stays true."""
+    function._definitions = ir_utils.build_definitions(function.blocks)
+
+
 def definition(function: Any, variable: Any) -> Any:
     """The expression that a variable holds, or None if there may be several."""
     return ir_utils.guard(ir_utils.get_definition, function, variable)

@@ -14,7 +14,7 @@ from numba.core import analysis, ir, ir_utils, postproc
 
 from freeriding.jit import inlining, templates
 from freeriding.jit.refusals import refusal
-from freeriding.jit.statements import all_of, assign, definition, op_of
+from freeriding.jit.statements import all_of, assign, definition, op_of, refresh
 from freeriding.jit.unset import guard_unset
 
 _MOST_CALLS = 200  # of functions defined inside others; more means that one calls itself
@@ -40,7 +40,7 @@ class Unfolder:
         self._drop_errstates()
         self._drop_messages()
         for _ in range(_MOST_CALLS):
-            self.function._definitions = ir_utils.build_definitions(self.function.blocks)
+            refresh(self.function)
             if not any(self._inline(*place) for place in self._calls()):
                 break
         else:
@@ -51,7 +51,7 @@ class Unfolder:
         for dead in analysis.compute_cfg_from_blocks(blocks).dead_nodes():
             del blocks[dead]
         self.function.blocks = ir_utils.rename_labels(blocks)
-        self.function._definitions = ir_utils.build_definitions(self.function.blocks)
+        refresh(self.function)
         postproc.PostProcessor(self.function).run()
         ir_utils.fixup_var_define_in_scope(self.function.blocks)
         guard_unset(self.function)

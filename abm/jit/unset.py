@@ -5,10 +5,10 @@ import re
 from types import CodeType
 from typing import Any
 
-from numba.core import analysis, ir, ir_utils
+from numba.core import analysis, ir
 
 from freeriding.jit.fragments import primitive
-from freeriding.jit.statements import assign
+from freeriding.jit.statements import assign, refresh
 
 
 @primitive
@@ -35,7 +35,7 @@ def guard_unset(function: Any) -> None:
                 if mentions > (1 if is_set else 0):
                     check = assign(block, i, ir.Global("require", _require, s.loc), s.loc)
                     assign(block, i + 1, ir.Expr.call(check, [flag], (), s.loc), s.loc)
-    function._definitions = ir_utils.build_definitions(function.blocks)
+    refresh(function)
 
 
 def _saved(code: CodeType) -> set[str]:

@@ -27,6 +27,7 @@ from freeriding.jit.rules.table import (
 )
 
 _KEEP = {"True"}
+_VECTORS = of(SCALAR, *VECTOR)
 
 
 @primitive
@@ -60,12 +61,12 @@ def with_axes(operations: list[Any], arrays: set[str]) -> None:
     """The rules that follow from those for a whole array and for an axis of a matrix."""
     whole = operations[0]
 
-    @rule(operations, arrays & of(SCALAR, *VECTOR), INT)
+    @rule(operations, arrays & _VECTORS, INT)
     def of_vector(a: np.ndarray, axis: int) -> Any:
         _axis(a, axis)
         return whole(a)
 
-    @rule(operations, arrays - of(SCALAR, *VECTOR), INT, _KEEP)
+    @rule(operations, arrays - _VECTORS, INT, _KEEP)
     def keeping(a: np.ndarray, axis: int, keepdims: bool) -> np.ndarray:
         return _kept(whole(a, axis=axis), a, axis)
 
@@ -76,10 +77,10 @@ def reduction(operations: list[Any], arrays: set[str], dtype: Any = None) -> Any
     def add(function: Any) -> Any:
         reduce = primitive(function)
         like = primitive(lambda a: a) if dtype is None else primitive(lambda a: dtype)
-        rule(operations, arrays & of(SCALAR, *VECTOR))(reduce)
+        rule(operations, arrays & _VECTORS)(reduce)
         rule(operations, arrays, NONE)(primitive(lambda a, axis=None: reduce(flat(a))))
 
-        @rule(operations, arrays - of(SCALAR, *VECTOR), INT)
+        @rule(operations, arrays - _VECTORS, INT)
         @primitive
         def along(a: np.ndarray, axis: int, room: Any) -> np.ndarray:
             lanes = lanes_of(a, axis)
@@ -204,20 +205,20 @@ with_axes([np.sum, ".sum"], FLOATS)
 # These follow NumPy's own steps. Integers sum exactly as floats, so they need no other way.
 _MEAN, _VAR, _STD = [np.mean, ".mean"], [np.var, ".var"], [np.std, ".std"]
 rule(_MEAN, ALL, NONE)(lambda a, axis=None: a.sum() / a.size)
-rule(_MEAN, ALL - of(SCALAR, *VECTOR), INT)(lambda a, axis: a.sum(axis=axis) / a.shape[axis])
+rule(_MEAN, ALL - _VECTORS, INT)(lambda a, axis: a.sum(axis=axis) / a.shape[axis])
 rule(_VAR, ALL, NONE, NUMBER)(
     lambda a, axis=None, ddof=0: np.square(a - a.mean()).sum() / max(a.size - ddof, 0)
 )
 
 
-@rule(_VAR, ALL - of(SCALAR, *VECTOR), INT, NUMBER)
+@rule(_VAR, ALL - _VECTORS, INT, NUMBER)
 def _variance_along(a: np.ndarray, axis: int, ddof: int = 0) -> np.ndarray:
     squares = np.square(a - a.mean(axis=axis, keepdims=True))
     return squares.sum(axis=axis) / max(a.shape[axis] - ddof, 0)
 
 
 rule(_STD, ALL, NONE, NUMBER)(lambda a, axis=None, ddof=0: np.sqrt(a.var(ddof=ddof)))
-rule(_STD, ALL - of(SCALAR, *VECTOR), INT, NUMBER)(
+rule(_STD, ALL - _VECTORS, INT, NUMBER)(
     lambda a, axis, ddof=0: np.sqrt(a.var(axis=axis, ddof=ddof))
 )
 for _operations in _MEAN, _VAR, _STD:

@@ -86,8 +86,7 @@ def _quantiles_along(a: np.ndarray, q: float, axis: int) -> np.ndarray:
 rule([np.percentile], of(NUMBER, "matrix"), NUMBER, INT)(
     lambda a, q, axis: np.quantile(a, q / 100, axis)
 )
-rule([np.percentile], _ROW, _ROW)(lambda a, q: np.quantile(a, q / 100))
-rule([np.percentile], _ROW, NUMBER)(lambda a, q: np.quantile(a, q / 100))
+rule([np.percentile], _ROW, _ROW | NUMBER)(lambda a, q: np.quantile(a, q / 100))
 
 
 @rule([np.searchsorted, ".searchsorted"], _ROW, NUMBER, {"'left'", "'right'"})

@@ -91,12 +91,12 @@ for _ufunc, _op, _update, _instruction in (
     (np.add, op.add, op.iadd, "fadd"),
     (np.subtract, op.sub, op.isub, "fsub"),
     (np.multiply, op.mul, op.imul, "fmul"),
-    (np.divide, op.truediv, op.itruediv, "fdiv"),
+    (np.divide, op.truediv, op.itruediv, None),
 ):
     _binary(_ufunc, _op, REAL, REAL | TRUTH)
     _apply = _binary(_ufunc, _op, TRUTH, REAL)
     _in_place(_update, _apply, FLOATS, VALUE)
-    if _ufunc is not np.divide:
+    if _instruction:
         _in_place(_update, _apply, INTS, WHOLE | TRUTH)
         _in_lanes(_ufunc, _instruction)
     _with_out(_ufunc)
