@@ -54,12 +54,13 @@ def test_the_picture_of_pulls_holds_their_gaps(awkward):
 
 def test_a_sweep_as_lines_and_as_a_map(swept):
     means = analysis.summary(swept).query("role == 'rider'")["mean"].to_numpy().reshape(3, 2)
+    # A plot of one role averages only its rows, which can change a mean's last bit.
     ax = drawn(analysis.plot_sweep(swept, heat=True))
-    assert ax.images[0].get_array().data == pytest.approx(means.T)
+    assert ax.images[0].get_array().data == pytest.approx(means.T, rel=1e-15, abs=0)
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("delay", "sees")
     line = drawn(analysis.plot_sweep(swept, role="rider")).lines[0]
     assert line.get_xdata().tolist() == [0, 2.5, 9]
-    assert line.get_ydata() == pytest.approx(means[:, 0])
+    assert line.get_ydata() == pytest.approx(means[:, 0], rel=1e-15, abs=0)
     with refused("one town"):
         analysis.plot_graph(swept)
 
