@@ -69,6 +69,12 @@ def test_the_notes_say_who_is_now_alone():
     assert "(1 of 3): dan." in note
 
 
+def test_followed_advice_no_longer_says_that_its_rider_is_alone():
+    advice = analysis.what_to_change(lunch(), add_edges=1, candidates=[("eve", "ann")])
+    said = [any("on their own" in note for note in advice.followed(k).notes) for k in (0, 1)]
+    assert said == [True, False]
+
+
 def test_a_new_explorer_plays_as_the_others_do():
     edited = fr.edit(lunch(explorer=fr.UCB(alpha=3)), agents={"eve": {"role": "explorer"}})
     assert policy(edited, "eve") == repr(fr.UCB(alpha=3))

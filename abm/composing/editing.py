@@ -15,6 +15,7 @@ from freeriding.model.needs import needed_by
 from freeriding.model.network import ALL
 from freeriding.model.policy import Policy, parts_of
 from freeriding.model.scenario import Scenario
+from freeriding.model.town import Town
 from freeriding.policies import UCB
 from freeriding.provenance.origin import known_to
 from freeriding.provenance.parameters import convert, policies_in
@@ -59,10 +60,8 @@ def edit(
     readers = _readers(scenario)
     refitted = _refitted(scenario, cast, graph, agents, readers)
     cast |= {name: cast[name].replace(policy=p, role="rider") for name, p in refitted.items()}
-    notes = [note for note in scenario.notes if not note.startswith(messages.RIDERS_WHO)]
-    # The other notes may count agents or edges.
-    notes.append(f"After that, an edit changed {_counted(agents, edges)}.")
-    notes += messages.on_riders(graph, _routes(graph, cast), cast)
+    change = f"After that, an edit changed {_counted(agents, edges)}."
+    notes = notes_after(scenario, change, graph, cast)
     if refitted:
         choices = some((f"{name} plays {policy!r}" for name, policy in refitted.items()), 5)
         notes.append(f"To suit what it is shown, {choices}.")
@@ -70,6 +69,14 @@ def edit(
     return scenario.replace(
         agents=cast, graph=graph, notes=notes, alike=False, readers=readers if is_waiting else ()
     )
+
+
+def notes_after(
+    scenario: Scenario, change: str, graph: nx.Graph, cast: Mapping[Hashable, Agent]
+) -> list[str]:
+    """The notes on riders are renewed. Others may count agents or edges, so `change` follows."""
+    kept = [note for note in scenario.notes if not note.startswith(messages.RIDERS_WHO)]
+    return [*kept, change, *messages.on_riders(graph, _routes(graph, cast), cast)]
 
 
 def directed(scenario: Scenario) -> nx.DiGraph:
@@ -86,10 +93,10 @@ def explorers_policy(scenario: Scenario) -> Policy:
     return _commonest(scenario, "explorer") or scenario.explorer or UCB()
 
 
-def usual_terms(scenario: Scenario) -> tuple[int, float]:
+def usual_terms(town: Town) -> tuple[int, float]:
     """What its agents' edges most often show, as flags, and with what delay."""
-    edges = scenario.town().graph.edges
-    own = edges[(edges["observer"] < len(scenario.agents)) & (edges["sees"] != 0)]
+    edges = town.graph.edges
+    own = edges[(edges["observer"] < len(town.names)) & (edges["sees"] != 0)]
     usual = Counter(own[["sees", "delay"]].tolist()).most_common(1)
     return usual[0][0] if usual else (ALL, 0.0)
 
@@ -196,7 +203,7 @@ def _refitted(
     return found
 
 
-def _routes(graph: nx.DiGraph, cast: Mapping[Hashable, Agent]) -> dict[Hashable, set[Route]]:
+def _routes(graph: nx.Graph, cast: Mapping[Hashable, Agent]) -> dict[Hashable, set[Route]]:
     riders = [name for name, agent in cast.items() if agent.role == "rider"]
     return routes_of(graph, riders, {name for name, agent in cast.items() if agent.share > 0})
 

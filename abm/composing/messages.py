@@ -54,7 +54,7 @@ def notes(
 def on_riders(
     graph: nx.Graph, routes: Mapping[Hashable, set[Route]], cast: Mapping[Hashable, Agent]
 ) -> Iterator[str]:
-    """The notes that go by the edges. Each begins with RIDERS_WHO, so that `edit` can renew it."""
+    """The notes that go by the edges. Each begins with RIDERS_WHO, so that it can be renewed."""
     alone, choosy = [], []
     for name, own in routes.items():
         needs = needed_by(cast[name].policy)

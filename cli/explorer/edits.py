@@ -59,7 +59,7 @@ def _usual(draft: Draft, observer: Hashable) -> Terms:
     if draft.is_board(observer):
         members = draft.graph[observer]
         return terms_of(members[min(members, key=str)]) if members else {}
-    sees, delay = usual_terms(draft.town if draft.graph.edges else draft.base)
+    sees, delay = usual_terms((draft.town if draft.graph.edges else draft.base).town())
     needs = network.bits(draft.town.agents[observer].policy.needs)
     return terms_of({"sees": network.words(sees | needs), "delay": delay})
 

@@ -96,7 +96,7 @@ for _ufunc, _op, _update, _instruction in (
     _binary(_ufunc, _op, REAL, REAL | TRUTH)
     _apply = _binary(_ufunc, _op, TRUTH, REAL)
     _in_place(_update, _apply, FLOATS, VALUE)
-    if _instruction:
+    if _instruction:  # All but division, which cannot leave its answer in integers either.
         _in_place(_update, _apply, INTS, WHOLE | TRUTH)
         _in_lanes(_ufunc, _instruction)
     _with_out(_ufunc)

@@ -20,6 +20,7 @@ from freeriding.checks import require
 from freeriding.composing.editing import explorers_policy, usual_terms
 from freeriding.errors import some
 from freeriding.model import network
+from freeriding.model.town import Town
 from freeriding.running.experiment import Options
 
 GOALS = "total", "worst"
@@ -116,7 +117,7 @@ def what_to_change(
         moves: Moves = NewExplorers(scenario, town, among, chosen)
         arguments["policy"], policies = policy and chosen, [chosen, *policies]
     elif kind == "add_edges":
-        terms = _terms(scenario, sees, delay)
+        terms = _terms(town, sees, delay)
         moves = NewEdges(scenario, town, among, mutual, terms)
         arguments |= {"sees": sorted(network.words(terms[0])), "delay": terms[1], "mutual": mutual}
         facts |= {name: arguments[name] for name in ("sees", "delay", "mutual")}
@@ -165,8 +166,8 @@ def _kind(**counts: int | None) -> tuple[str, int]:
     return name, fr.checks.whole(name, count, least=1)
 
 
-def _terms(scenario: fr.Scenario, sees: Any, delay: float | None) -> tuple[int, float]:
-    shown, late = usual_terms(scenario)
+def _terms(town: Town, sees: Any, delay: float | None) -> tuple[int, float]:
+    shown, late = usual_terms(town)
     return (
         shown if sees is None else network.bits(sees),
         late if delay is None else fr.checks.number("delay", delay, least=0),

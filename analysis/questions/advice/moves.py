@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 import freeriding as fr
-from freeriding.composing.editing import directed
+from freeriding.composing.editing import directed, notes_after
 from freeriding.errors import some
 from freeriding.model import network
 from freeriding.model.boards import single_routes
@@ -109,7 +109,8 @@ class Moves:
                 terms = dict(zip(network.TERMS, [network.words(sees), *times], strict=True))
                 graph.add_edge(self.nodes[observer], self.nodes[observed], **terms)
         notes = list(self.scenario.notes)
-        if picks:  # Its notes may count agents or edges.
-            notes.append(f"Advice then changed the town: {some(map(self.in_words, picks), 5)}.")
+        if picks:
+            change = f"Advice then changed the town: {some(map(self.in_words, picks), 5)}."
+            notes = notes_after(self.scenario, change, graph or directed(self.scenario), agents)
         alike = self.scenario.alike and (not picks or "shares" in changes)  # Only roles changed.
         return self.scenario.replace(agents=agents, graph=graph, notes=notes, alike=alike)
